@@ -1,0 +1,34 @@
+"""The `streambayes` command."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from consumers.errors import UserError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"streambayes {version('streambayes')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Online Bayes classifiers for Kafka topics and files."""
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"streambayes: {error}")
