@@ -15,7 +15,7 @@ from pydantic import (
 
 
 class MessageSettings(BaseModel):
-    """Where a message keeps its parts, and how large it may be. Dotted names reach nested fields."""
+    """Where a message keeps its parts (dotted names reach nested fields), and its limits."""
 
     model_config = ConfigDict(extra="forbid")
 
