@@ -62,7 +62,7 @@ class Monitor:
         """A batch of events was answered. Rows that came with their label are scored now.
 
         With `receipts`, returns one for every row. Store it with the pending event and hand it to
-        `labelled`, on any worker. It takes 28 bytes, plus 8 a class (at most 96) and 4 a challenger.
+        `labelled`, on any worker. It is 28 bytes, plus 8 a class (at most 96) and 4 a challenger.
         """
         self._staged.events += len(rows)
         self.figures.shift.sample(rows)

@@ -48,7 +48,7 @@ class Tally(msgspec.Struct):
     that rejecting cannot flatter them. Decisions are judged by their cost.
     """
 
-    confusion: dict[tuple[Any, Any], int] = {}  # noqa: RUF012 - (true, predicted): rows
+    confusion: dict[tuple[Any, Any], int] = {}  # (true, predicted): rows
     answered: int = 0
     correct: int = 0
     unanswered: int = 0
