@@ -53,7 +53,7 @@ class RegistryReader:
             self._client = _Client(_client_options(settings))
         except (OSError, ValueError) as error:
             raise UserError(f"cannot use the [registry] settings: {error}") from None
-        options = {"subject.name.strategy.type": "TOPIC"}
+        options = {"subject.name.strategy": lambda *_: None}  # the id alone finds the schema
         self._deserialisers: dict[str | None, Callable[[bytes], Any]] = {
             "AVRO": AvroDeserializer(self._client, conf=options),
             "JSON": JSONDeserializer(None, schema_registry_client=self._client, conf=options),
