@@ -6,9 +6,13 @@ from typing import Annotated
 
 import typer
 
+from consumers.commands.export import export
+from consumers.commands.run import run
 from consumers.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run)
+app.command()(export)
 
 
 def _show_version(asked: bool) -> None:

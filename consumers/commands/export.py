@@ -1,0 +1,30 @@
+"""`streambayes export`: the group's model as a file."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from consumers.commands.run import ConfigOption
+from consumers.errors import UserError
+
+
+def export(
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    config: ConfigOption = None,
+) -> None:
+    """Write the shared model, as committed. The workers may be running."""
+    from consumers.kafka import connect
+    from consumers.settings import load_settings
+    from consumers.worker.restore import committed_model
+
+    settings = load_settings(config)
+    with closing(connect(settings.kafka)) as client:
+        model = committed_model(settings, client)
+    try:
+        model.save(out)
+    except OSError as error:
+        raise UserError(f"cannot write {out}: {error.strerror}") from None
+    counts = model.class_counts
+    print(f"Wrote {out}: {sum(counts.values()):,.0f} labelled rows, {len(counts)} classes.")

@@ -1,0 +1,44 @@
+"""`streambayes run`: the worker."""
+
+import gc
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="TOML settings. STREAMBAYES_* variables override them."),
+]
+
+
+def run(
+    config: ConfigOption = None,
+    until_idle: Annotated[bool, typer.Option("--until-idle", help="Exit once caught up.")] = False,
+) -> None:
+    """Predict the events of a Kafka topic, and learn from their labels."""
+    from consumers.settings import load_settings
+
+    settings = load_settings(config)
+
+    from consumers.monitoring.logs import configure_logging
+    from consumers.monitoring.monitor import Monitor
+    from consumers.web import serve
+    from consumers.worker import Worker
+
+    configure_logging(settings.log)
+    monitor = Monitor(settings.build_challengers())
+    worker = Worker(settings, monitor)
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        worker.stop()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    # The worker has its own thread, so that a signal handler never runs inside a client's call.
+    with serve(settings, monitor), ThreadPoolExecutor(1, "worker") as thread:
+        gc.freeze()
+        thread.submit(worker.run, until_idle).result()

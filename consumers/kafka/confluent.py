@@ -1,0 +1,284 @@
+"""The client interface on confluent-kafka."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any
+
+import confluent_kafka as ck
+from confluent_kafka import admin
+
+from consumers.kafka.client import Committed, Headers, Partition, Records, Span
+from consumers.kafka.errors import Unreachable, bad_options, explain
+from consumers.kafka.settings import KafkaSettings, reveal
+
+log = logging.getLogger(__name__)
+
+
+class _Handle:
+    """One librdkafka instance, with the shared settings and error handling."""
+
+    def __init__(self, settings: KafkaSettings, kind: Any, config: dict[str, Any]) -> None:
+        self._settings = settings
+        self._timeout = settings.transaction_timeout_ms / 1000
+        self._last_error = "no answer"
+        shared = {
+            "bootstrap.servers": settings.bootstrap_servers,
+            "client.id": "streambayes",
+            "security.protocol": settings.security_protocol,
+            "ssl.ca.location": settings.ssl_ca_file,
+            "ssl.certificate.location": settings.ssl_certificate_file,
+            "ssl.key.location": settings.ssl_key_file,
+            "ssl.key.password": reveal(settings.ssl_key_password),
+            "ssl.endpoint.identification.algorithm": None
+            if settings.ssl_check_hostname
+            else "none",
+            "sasl.mechanism": settings.sasl_mechanism
+            if "SASL" in settings.security_protocol
+            else None,
+            "sasl.username": settings.sasl_username,
+            "sasl.password": reveal(settings.sasl_password),
+            "allow.auto.create.topics": False,
+            "socket.nagle.disable": True,
+            "reconnect.backoff.max.ms": 1000,
+            "retry.backoff.ms": 20,
+            "log_level": 7 if "debug" in settings.options else 0,
+            "error_cb": self._note,
+        }
+        config = {k: v for k, v in shared.items() if v is not None} | settings.options | config
+        try:
+            self._handle = kind(config)
+        except (ck.KafkaException, TypeError, ValueError) as error:
+            raise bad_options(settings, error) from None
+
+    def _note(self, error: ck.KafkaError) -> None:
+        if error.code() != ck.KafkaError._ALL_BROKERS_DOWN:
+            self._last_error = error.str()
+            log.debug("%s", self._settings.redact(error.str()))
+
+    @contextmanager
+    def _trying(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except ck.KafkaException as raised:
+            error = raised.args[0]
+            raise explain(self._settings, error.code(), error.str(), action) from None
+
+
+def _native(partitions: Iterable[Partition]) -> list[ck.TopicPartition]:
+    return [ck.TopicPartition(*partition) for partition in partitions]
+
+
+class Consumer(_Handle):
+    def __init__(self, settings: KafkaSettings) -> None:
+        tuning = {"fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 250}
+        fixed = {
+            "group.id": settings.group,
+            "session.timeout.ms": settings.session_timeout_ms,
+            "heartbeat.interval.ms": min(1000, settings.session_timeout_ms // 4),
+            "partition.assignment.strategy": "range",
+            "isolation.level": "read_committed",
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+        }
+        super().__init__(settings, ck.Consumer, tuning | settings.consumer_options | fixed)
+        self.owned: list[Partition] | None = None
+        self.rebalances = 0
+        self._topics: Sequence[str] = ()
+
+    def subscribe(self, topics: Sequence[str]) -> None:
+        self._topics = topics
+        self._handle.subscribe(list(topics), on_assign=self._assigned, on_revoke=self._revoked)
+
+    def _assigned(self, handle: Any, partitions: list[Any]) -> None:
+        self.owned = sorted(Partition(p.topic, p.partition) for p in partitions)
+        self.rebalances += 1
+        # A partition accepts a seek only once it has some offset.
+        handle.assign([ck.TopicPartition(*p, ck.OFFSET_BEGINNING) for p in self.owned])
+        handle.pause(partitions)
+
+    def _revoked(self, handle: Any, partitions: list[Any]) -> None:
+        self.owned = None
+        self.rebalances += 1
+
+    def start(self, offsets: Mapping[Partition, int]) -> None:
+        places = [ck.TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+        with self._trying("seek"):
+            if self._topics:
+                self.resume(list(offsets))
+                for place in places:
+                    self._handle.seek(place)
+            else:
+                self._handle.assign(places)
+
+    def poll(self, limit: int, timeout: float) -> list[Records]:
+        message: Any = ck.Message
+        with self._trying("Read from a topic"):
+            messages = self._handle.consume(limit, timeout)
+            for error in filter(None, map(message.error, messages)):
+                raise ck.KafkaException(error)
+        batches, first = [], 0
+        places = zip(map(message.topic, messages), map(message.partition, messages), strict=True)
+        for place, same in groupby(places):
+            run = messages[first : (first := first + len(list(same)))]
+            columns = [list(map(get, run)) for get in (message.offset, message.key, message.value)]
+            times = [time for _, time in map(message.timestamp, run)]
+            batches.append(Records(Partition(*place), columns[0], columns[1], columns[2], times))
+        return batches
+
+    def pause(self, partitions: Sequence[Partition]) -> None:
+        self._handle.pause(_native(partitions))
+
+    def resume(self, partitions: Sequence[Partition]) -> None:
+        self._handle.resume(_native(partitions))
+
+    def positions(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        found = self._handle.position(_native(partitions))
+        return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
+
+    def known_end(self, partition: Partition) -> int | None:
+        _, end = self._handle.get_watermark_offsets(ck.TopicPartition(*partition), cached=True)
+        return end if end >= 0 else None
+
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, Committed]:
+        with self._trying("read the group's offsets"):
+            found = self._handle.committed(_native(partitions), self._timeout)
+            for error in filter(None, (p.error for p in found)):
+                raise ck.KafkaException(error)
+        return {
+            Partition(p.topic, p.partition): Committed(p.offset, p.metadata or "")
+            for p in found
+            if p.offset >= 0
+        }
+
+    def membership(self) -> object:
+        return self._handle.consumer_group_metadata()
+
+    def close(self) -> None:
+        self._handle.close()
+
+
+class Producer(_Handle):
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
+        tuning = {"linger.ms": 20, "batch.size": settings.max_record_bytes}
+        fixed: dict[str, Any] = {
+            "enable.idempotence": True,
+            "partitioner": "murmur2_random",
+            "message.max.bytes": 1 << 20,
+            "message.timeout.ms": settings.transaction_timeout_ms,
+            "delivery.report.only.error": True,
+            "on_delivery": self._failed,
+        }
+        if transactional_id:
+            fixed["transactional.id"] = transactional_id
+            fixed["transaction.timeout.ms"] = settings.transaction_timeout_ms
+        super().__init__(settings, ck.Producer, tuning | settings.producer_options | fixed)
+        self._failure: Exception | None = None
+        if transactional_id:
+            with self._trying("start transactions"):
+                self._handle.init_transactions(self._timeout)
+
+    def _failed(self, error: ck.KafkaError, message: ck.Message) -> None:
+        action = f"Write to topic '{message.topic()}'"
+        self._failure = self._failure or explain(self._settings, error.code(), error.str(), action)
+
+    def send(
+        self,
+        topic: str,
+        keys: Iterable[bytes | None],
+        values: Iterable[bytes | None],
+        partition: int | None = None,
+        headers: Headers | None = None,
+        time: int | None = None,
+    ) -> None:
+        produce = self._handle.produce
+        place = -1 if partition is None else partition
+        extra = {"headers": headers, "timestamp": time or 0} if headers or time else {}
+        with self._trying(f"Write to topic '{topic}'"):
+            for key, value in zip(keys, values, strict=True):
+                try:
+                    produce(topic, value, key, place, **extra)
+                except BufferError:
+                    self.flush()
+                    produce(topic, value, key, place, **extra)
+
+    def flush(self) -> None:
+        with self._trying("deliver records"):
+            self._handle.flush()
+        if self._failure:
+            raise self._failure
+
+    def begin(self) -> None:
+        with self._trying("begin a transaction"):
+            self._handle.begin_transaction()
+
+    def send_offsets(self, offsets: Mapping[Partition, int], note: str, membership: object) -> None:
+        places = [ck.TopicPartition(*p, offset, note) for p, offset in offsets.items()]
+        with self._trying("commit offsets"):
+            self._handle.send_offsets_to_transaction(places, membership, self._timeout)
+
+    def commit(self) -> None:
+        with self._trying("commit a transaction"):
+            self._handle.commit_transaction(self._timeout)
+
+    def abort(self) -> None:
+        with self._trying("abort a transaction"):
+            self._handle.abort_transaction(self._settings.connect_timeout_ms / 1000)
+
+    def close(self) -> None:
+        # Dropping the handle frees it at once; its own close() would wait for the broker.
+        self._handle = None
+
+
+class Client(_Handle):
+    def __init__(self, settings: KafkaSettings) -> None:
+        super().__init__(settings, admin.AdminClient, {})
+        self._timeout = settings.connect_timeout_ms / 1000
+        try:
+            self._handle.list_topics(timeout=self._timeout)
+        except ck.KafkaException:
+            self._handle.poll(0)
+            self.close()
+            raise Unreachable(settings, self._last_error) from None
+
+    def consumer(self, member: bool = False) -> Consumer:
+        return Consumer(self._settings)
+
+    def producer(self, transactional_id: str | None = None) -> Producer:
+        return Producer(self._settings, transactional_id)
+
+    def partition_counts(self) -> dict[str, int]:
+        with self._trying("list topics"):
+            topics = self._handle.list_topics(timeout=self._timeout).topics
+        return {name: len(topic.partitions) for name, topic in topics.items() if topic.partitions}
+
+    def create_topic(self, name: str, partitions: int, config: Mapping[str, str]) -> None:
+        topic = admin.NewTopic(name, partitions, config=dict(config))
+        with self._trying(f"Create topic '{name}'"):
+            error = self._handle.create_topics([topic])[name].exception()
+            if error and error.args[0].code() != ck.KafkaError.TOPIC_ALREADY_EXISTS:
+                raise error
+
+    def cleanup_policy(self, topic: str) -> str:
+        resource = admin.ConfigResource(admin.ResourceType.TOPIC, topic)
+        with self._trying(f"DescribeConfigs of topic '{topic}'"):
+            answer = self._handle.describe_configs([resource], request_timeout=self._timeout)
+            return answer[resource].result()["cleanup.policy"].value
+
+    def spans(self, partitions: Sequence[Partition]) -> dict[Partition, Span]:
+        def ask(spec: Any) -> list[int]:
+            answers = self._handle.list_offsets(
+                dict.fromkeys(places, spec),
+                isolation_level=ck.IsolationLevel.READ_UNCOMMITTED,
+                request_timeout=self._timeout,
+            )
+            return [answers[place].result().offset for place in places]
+
+        places = _native(partitions)
+        with self._trying("list offsets"):
+            starts, ends = ask(admin.OffsetSpec.earliest()), ask(admin.OffsetSpec.latest())
+        return dict(zip(partitions, map(Span, starts, ends), strict=True))
+
+    def close(self) -> None:
+        self._handle = None

@@ -1,0 +1,46 @@
+"""Fetch Kafka's jars once, into the user's cache."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+VERSION = "4.4.0"
+COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
+POM = f"""<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>local</groupId><artifactId>broker</artifactId><version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
+      <version>{VERSION}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>"""
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "streambayes"
+JARS = CACHE / f"kafka-{VERSION}"
+
+
+def missing_tools():
+    """Why Kafka cannot run here, or None if it can."""
+    needed = ["java"] if JARS.exists() else ["java", "mvn"]
+    absent = [tool for tool in needed if not shutil.which(tool)]
+    if absent:
+        return f"Apache Kafka needs Java 17+ and Maven; not on PATH: {', '.join(absent)}"
+    return None
+
+
+def classpath():
+    if not JARS.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            Path(scratch, "pom.xml").write_text(POM)
+            command = ["mvn", "--quiet", "--batch-mode", COPY, "-DoutputDirectory=jars"]
+            subprocess.run(command, cwd=scratch, check=True)
+            if not JARS.exists():
+                Path(scratch, "jars").rename(JARS)
+    return f"{JARS}/*"
