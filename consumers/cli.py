@@ -6,13 +6,21 @@ from typing import Annotated
 
 import typer
 
+from consumers.commands.evaluate import evaluate
 from consumers.commands.export import export
+from consumers.commands.predict import predict
 from consumers.commands.run import run
+from consumers.commands.send import send
+from consumers.commands.train import train
 from consumers.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(run)
+app.command()(send)
 app.command()(export)
+app.command()(evaluate)
+app.command()(train)
+app.command()(predict)
 
 
 def _show_version(asked: bool) -> None:

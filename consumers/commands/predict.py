@@ -1,0 +1,50 @@
+"""`streambayes predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from consumers.commands import file_options as options
+from consumers.errors import UserError
+
+
+def predict(
+    data: options.Data,
+    model_file: Annotated[
+        Path, typer.Option(metavar="MODEL", help="A file from `train` or `export`.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Write JSON Lines, as the service does, not CSV.")
+    ] = False,
+    id_column: options.IdColumn = None,
+    read: options.Read = None,
+) -> None:
+    """Predict each row of a file with a saved model, which learns nothing from it."""
+    from consumers.files import predictions
+    from consumers.files.models import load_model
+    from consumers.files.output import byte_sink
+    from consumers.files.terminal import note, tracked
+
+    model = load_model(model_file)
+    if not model.classes:
+        raise UserError(f"the model in {model_file} has not learned any rows")
+    kinds = {str(name): kind for name, kind in model.attributes.items() if kind != "ignore"}
+    request = {"labels": "unused", "model_kinds": kinds, "other_kind": "ignore"}
+    with (
+        byte_sink(out, data, model_file) as sink,
+        options.opened(data, read, id=id_column, **request) as file,
+    ):
+        if absent := sorted(kinds.keys() - set(file.names)):
+            names = ", ".join(map(repr, absent[:10])) + ", ..." * (len(absent) > 10)
+            note(f"Attributes of the model that the file lacks, and count as missing: {names}.")
+        model.warm_up()
+        batches = file.batches() if sink.isatty() else tracked(file, "Predicting")
+        answered = predictions.answer(model, batches, numbered=file.id_name is None)
+        if as_json:
+            predictions.write_json(answered, sink)
+        else:
+            predictions.write_csv(answered, file.id_name or "row", list(model.classes), sink)

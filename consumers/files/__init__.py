@@ -1,0 +1,1 @@
+"""Data files: reading them in batches, and scoring, training and predicting on them."""

@@ -1,0 +1,130 @@
+"""Decides from a sample of each column what it holds, and so how it is read."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from consumers.errors import UserError
+from consumers.files import sql
+from consumers.files.settings import ReadSettings
+from consumers.files.source import Field
+
+_PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)", re.I)
+_GROUPED = {mark: re.compile(pattern) for mark, pattern in sql.GROUPED.items()}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2}"
+    r"|(\d\d?[- ][^\W\d]{3,9}|[^\W\d]{3,9} \d\d?,)[- ](\d\d){1,2})(,?[T ]\d\d?:\d\d.*)?"
+)
+_ID_NAME = re.compile(r"(?i:.*[\W_])?(?i:id|uuid|index(_level_\d+__)?)|.*[a-z]I[dD]")
+_ENOUGH = 20  # values, before a column may be called an id
+_FEW = 32  # distinct values, up to which numbers mixed with words are categories
+_EPOCH = 1e9
+
+
+class Attribute(NamedTuple):
+    name: str
+    sql: str
+    kind: str | None = None  # set where the model should not go by the values alone
+    parsed: bool = False  # from text, so that NaN marks a cell that is no number
+
+
+class Column:
+    """A field and its sampled values, in file order, without the missing ones."""
+
+    def __init__(self, field: Field, values: list[str]) -> None:
+        self.field, self.values, self.counts = field, values, Counter(values)
+
+    def share(self, test: Callable[[str], object]) -> float:
+        return sum(n for value, n in self.counts.items() if test(value)) / max(len(self.values), 1)
+
+    @cached_property
+    def numeric_share(self) -> dict[str, float]:
+        """The share of values that are numbers, under each decimal mark."""
+        return {
+            ".": self.share(lambda v: _PLAIN.fullmatch(v) or _GROUPED["."].fullmatch(v)),
+            ",": self.share(_GROUPED[","].fullmatch),
+        }
+
+    @property
+    def shown_mark(self) -> str | None:
+        """The decimal mark, if the values are numbers and show it."""
+        point, comma = self.numeric_share.values()
+        if point == comma or max(point, comma) <= 0.5:
+            return None
+        return "." if point > comma else ","
+
+    @property
+    def is_numeric(self) -> bool:
+        return max(self.numeric_share.values()) > (0.5 if len(self.counts) > _FEW else 0.95)
+
+    @property
+    def is_prose(self) -> bool:
+        varied = len(self.counts) > len(self.values) / 2 and len(self.values) >= _ENOUGH
+        return varied and self.share(lambda value: value.count(" ") >= 3 or _is_cjk(value)) > 0.5
+
+    def why_useless(self) -> str | None:
+        """Why the column only tells rows apart, if it does."""
+        if self.share(_DATE.fullmatch) > 0.9:
+            return "holds dates"
+        if len(self.values) < _ENOUGH:
+            return None
+        unique = len(self.counts) > 0.98 * len(self.values)
+        if unique and _ID_NAME.fullmatch(self.field.name):
+            return "looks like an id"
+        if not self.is_numeric:
+            if unique and not self.is_prose:
+                return f"has text that never repeats, such as {self.values[0][:30]!r}"
+            return None
+        numbers = [float(value) for value in self.values if _PLAIN.fullmatch(value)]
+        steps = {(left < right) - (left > right) for left, right in pairwise(numbers)}
+        if len(numbers) >= _ENOUGH and len(steps - {0}) == 1:
+            if 0 not in steps and all(number.is_integer() for number in numbers):
+                return "counts the rows"
+            if min(numbers) > _EPOCH:
+                return "looks like a timestamp"
+        return None
+
+
+def _is_cjk(value: str) -> bool:
+    """Whether the value is a sentence in a script that is written without spaces."""
+    return len(value) > 8 and sum("\u2e80" <= letter <= "\u9fff" for letter in value) > 6
+
+
+def file_mark(columns: Iterable[Column]) -> str | None:
+    """The decimal mark of the whole file, if its columns agree on one."""
+    marks = {column.shown_mark for column in columns} - {None}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def plan(column: Column, kind: str | None, mark: str | None, read: ReadSettings) -> Attribute:
+    """How to read a column as `kind`, or as its values suggest. `mark` is the file's."""
+    name, cell, type_ = column.field
+    if kind in ("numeric", "count") or (kind is None and column.is_numeric):
+        if column.share(_ISO_DATE.fullmatch) > 0.5:
+            return Attribute(name, sql.seconds(cell, read), kind, parsed=True)
+        if type_ not in (None, "varchar", "enum"):
+            return Attribute(name, f"TRY_CAST({cell} AS DOUBLE)", kind)
+        decimal = read.decimal or column.shown_mark or mark or _unshown_mark(column)
+        return Attribute(name, sql.number(f"{cell}::VARCHAR", decimal, read), kind, parsed=True)
+    text = sql.text(cell, read)
+    if kind is None and column.is_prose:
+        kind = "text"
+    elif kind is None and column.numeric_share["."]:
+        kind = "categorical"
+    if column.share(lambda value: value.lower() in ("true", "false")) > 0.5:
+        text = f"lower({text})"
+    return Attribute(name, text, kind)
+
+
+def _unshown_mark(column: Column) -> str:
+    for value in column.counts:
+        if "," in value and _GROUPED["."].fullmatch(value):
+            raise UserError(
+                f"{value!r} in column {column.field.name!r} can be read in two ways. Pass "
+                "--read decimal=, if the comma is a decimal mark, or else --read decimal=."
+            )
+    return "."

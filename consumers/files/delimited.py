@@ -1,0 +1,96 @@
+"""Finds the delimiter and the header of a CSV or TSV file, and has DuckDB read the rest strictly.
+
+DuckDB's own sniffer is not used: at one ragged row it takes all the rows above for a preamble.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from consumers.errors import UserError
+from consumers.files.settings import ReadSettings
+from consumers.files.sql import literal
+
+_DELIMITERS = "\t;,|"  # on a tie the first wins, since commas also occur inside numbers
+_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    names: list[str]  # empty for a column with neither a name nor values
+    preamble: int  # rows above the header
+
+
+def find_layout(lines: Sequence[str], read: ReadSettings) -> Layout:
+    """Work out the layout from a file's first lines."""
+    quoting = csv.QUOTE_MINIMAL if read.quotes else csv.QUOTE_NONE
+    csv.field_size_limit(2**31 - 1)
+    splits = {
+        delimiter: list(
+            csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)  # type: ignore[arg-type]
+        )
+        for delimiter in read.delimiter or _DELIMITERS
+    }
+    skip = read.skip or 0
+    shapes = {delimiter: _usual_shape(rows[skip:]) for delimiter, rows in splits.items()}
+    delimiter = max(shapes, key=lambda d: (shapes[d][0] > 1, shapes[d][1]))
+    rows, width = splits[delimiter], shapes[delimiter][0]
+    if not width:
+        raise UserError("it has no rows")
+    if width == 1 and not read.delimiter:
+        delimiter = ";"
+    # A title fills one cell, and export details or group names fill under half of them.
+    used = {i for row in rows if len(row) == width for i in range(width) if row[i].strip()}
+    enough = len(used) // 2 + 1 if read.header and read.skip is None else 1
+    first = next((i for i in range(skip, len(rows)) if _filled(rows[i]) >= enough), skip)
+    names = [name.strip() if read.header else "" for name in rows[first]]
+    if _looks_like_data(names) and read.skip is None:
+        raise UserError(
+            f"line {first + 1} holds numbers where column names should be. Pass --read "
+            "header=false if there is no header, or --read skip=N for the N lines above it"
+        )
+    names = [name or f"column{i + 1}" * (i in used) for i, name in enumerate(names)]
+    return Layout(delimiter, names, first)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _usual_shape(rows: list[list[str]]) -> tuple[int, int]:
+    """The commonest number of fields, and how many rows have it."""
+    widths = Counter(len(row) for row in rows if _filled(row))
+    return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def _looks_like_data(names: list[str]) -> bool:
+    """Numbers can name columns, as positions, years or wavelengths do, but then they rise."""
+    numbers = [float(name.replace(",", ".")) for name in names if _NUMBER.fullmatch(name)]
+    return any(left >= right for left, right in pairwise(numbers))
+
+
+def query(path: Path, layout: Layout, read: ReadSettings) -> str:
+    """Select the rows that are not blank, as text columns c0, c1, ... A ragged row is an error."""
+    cells = [f"c{i}" for i in range(len(layout.names))]
+    quote = literal('"' if read.quotes else "")
+    short = literal(f"a row lacks some of the {len(cells)} fields, or a closing quote: ")
+    return f"""
+        FROM read_csv(
+            {literal(path)}, auto_detect = false, header = false, parallel = false,
+            hive_partitioning = false, skip = {layout.preamble + read.header},
+            columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}},
+            delim = {literal(layout.delimiter)}, quote = {quote}, escape = {quote},
+            null_padding = true, nullstr = chr(1), allow_quoted_nulls = false
+        )
+        WHERE CASE
+            WHEN coalesce({", ".join(f"nullif(trim({cell}), '')" for cell in cells)}) ISNULL
+                THEN false
+            WHEN {cells[-1]} ISNULL
+                THEN error({short} || left(concat_ws(' | ', {", ".join(cells[:8])}), 100))
+            ELSE true
+        END
+    """

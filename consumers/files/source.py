@@ -1,0 +1,174 @@
+"""Opens a file of any supported format as the DuckDB view `data`."""
+
+import glob
+import gzip
+import io
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+
+from consumers.errors import UserError
+from consumers.files import delimited
+from consumers.files.settings import ReadSettings
+from consumers.files.sql import identifier, literal
+
+MAX_COLUMNS = 5_002  # the library's attributes, an id and a label
+_HEAD_LINES = 100
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|.*\n\{".*\}\n')  # or a record on line 2
+_UNUSABLE = {"list", "array", "map", "blob", "union", "struct"}
+_CSV_ADVICE = {
+    "Expected Number of Columns": "If the header is not where expected, pass --read skip=N",
+    "quote": "If quotes are ordinary text in this file, pass --read quotes=false",
+}
+
+
+class Field(NamedTuple):
+    """A column of the view. `type` is a DuckDB type id, or None where the format has no types."""
+
+    name: str
+    cell: str
+    type: str | None
+
+
+class Source(NamedTuple):
+    connection: duckdb.DuckDBPyConnection
+    fields: list[Field]
+
+
+@contextmanager
+def open_source(
+    path: Path, read: ReadSettings, envelope: str, note: Callable[[str], None]
+) -> Iterator[Source]:
+    """Open `path`, or standard input for `-`. Fields nested in `envelope` drop that prefix."""
+    with tempfile.TemporaryDirectory(prefix="streambayes-") as scratch:
+        options: dict[str, Any] = {
+            "threads": 1,
+            "temp_directory": scratch,
+            "autoinstall_known_extensions": False,
+            # Otherwise each column's list of missing markers becomes a join: 20 times slower.
+            "disabled_optimizers": "in_clause,common_subexpressions",
+        }
+        with duckdb.connect(config=options) as connection:
+            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            with explained(path):
+                staged, head = _stage(path, Path(scratch), read)
+                pattern = Path(glob.escape(str(staged.absolute())))
+                if head is None:
+                    query = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
+                    fields = _typed_view(connection, query, envelope, note)
+                elif _JSON_START.match("".join(head)):
+                    fields = _typed_view(connection, _json(connection, pattern), envelope, note)
+                else:
+                    layout = delimited.find_layout(head, read)
+                    if layout.preamble and read.skip is None:
+                        note(f"The table starts on line {layout.preamble + 1}.")
+                    fields = [
+                        Field(name, f"c{i}", None) for i, name in enumerate(layout.names) if name
+                    ]
+                    _check(fields)
+                    connection.sql(delimited.query(pattern, layout, read)).create_view("data")
+            yield Source(connection, fields)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn a failure to read into one line that names the file and the cause."""
+    name = "standard input" if str(path) == "-" else path
+    try:
+        yield
+    except UnicodeError as error:
+        raise UserError(
+            f"cannot read {name} as text ({error}). Save it as UTF-8 CSV, or name its encoding, "
+            "as in --read encoding=cp1252"
+        ) from None
+    except (UserError, OSError, EOFError, zlib.error, duckdb.Error) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        cause = re.split(r"\n\s*(?:Possible|Try |LINE )", cause)[0].strip()
+        cause = re.sub(r'^(\w+ )+Error: | in file "[^"]*"', "", cause)
+        cause = "; ".join(line.strip()[:200] for line in cause.splitlines() if line.strip())
+        advice = [text for sign, text in _CSV_ADVICE.items() if sign in cause]
+        raise UserError(". ".join([f"cannot read {name}: {cause.rstrip('.')}", *advice])) from None
+
+
+def _stage(path: Path, scratch: Path, read: ReadSettings) -> tuple[Path, list[str] | None]:
+    """A file that can be read several times over, and its first lines unless it is Parquet.
+
+    Text is copied as UTF-8 with one kind of line end, which DuckDB's strict mode needs.
+    """
+    with ExitStack() as stack:
+        piped = str(path) == "-"
+        raw: Any = sys.stdin.buffer if piped else stack.enter_context(path.open("rb"))
+        if raw.peek(4).startswith(b"PAR1\x15"):
+            if not piped and path.is_file():
+                return path, None
+            with (scratch / "data.parquet").open("wb") as copy:
+                shutil.copyfileobj(raw, copy)
+            return scratch / "data.parquet", None
+        if raw.peek(2).startswith(b"\x1f\x8b"):
+            raw = gzip.GzipFile(fileobj=raw)
+        lines = io.TextIOWrapper(raw, read.encoding)
+        head = [line for _ in range(_HEAD_LINES + (read.skip or 0)) if (line := lines.readline())]
+        with io.TextIOWrapper(pa.output_stream(scratch / "data.zst"), "utf-8", newline="") as out:
+            out.writelines(head)
+            shutil.copyfileobj(lines, out, 2**20)
+        return scratch / "data.zst", head
+
+
+def _json(connection: duckdb.DuckDBPyConnection, path: Path) -> str:
+    """Select JSON records, with fields and types found once, from all of them."""
+    start = f"FROM read_json({literal(path)}, records = true, hive_partitioning = false"
+    found = connection.sql(
+        f"{start}, sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0,"
+        " dateformat = 'iso', timestampformat = 'iso')"
+    )
+    types = zip(found.columns, found.types, strict=True)
+    return f"{start}, columns = {{{', '.join(f'{literal(n)}: {literal(t)}' for n, t in types)}}})"
+
+
+def _typed_view(
+    connection: duckdb.DuckDBPyConnection, query: str, envelope: str, note: Callable[[str], None]
+) -> list[Field]:
+    table = connection.sql(query)
+    fields: list[Field] = []
+    selected = []
+    for column, column_type in zip(table.columns, table.types, strict=True):
+        for name, value, type_ in _leaves(column, identifier(column), column_type):
+            if type_.id in _UNUSABLE:
+                note(f"Left out {name!r}, which holds values of type {type_.id}.")
+                continue
+            mixed = str(type_) == "JSON"
+            field = Field(
+                name.removeprefix(f"{envelope}."), f"c{len(fields)}", None if mixed else type_.id
+            )
+            fields.append(field)
+            selected.append(f"""{value}{" ->> '$'" if mixed else ""} AS {field.cell}""")
+    _check(fields)
+    table.select(", ".join(selected)).create_view("data")
+    return fields
+
+
+def _leaves(name: str, value: str, type_: Any) -> Iterator[tuple[str, str, Any]]:
+    """The dotted name, the SQL and the type of each field inside a value."""
+    if type_.id != "struct":
+        yield name, value, type_
+        return
+    for key, inner in type_.children:
+        yield from _leaves(f"{name}.{key}", f"{value}[{literal(key)}]", inner)
+
+
+def _check(fields: list[Field]) -> None:
+    if not 0 < len(fields) <= MAX_COLUMNS:
+        raise UserError(f"it has {len(fields):,} columns, and 1 to {MAX_COLUMNS:,} can be read")
+    name, count = Counter(field.name for field in fields).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{count} columns are named {name!r}; rename them")
