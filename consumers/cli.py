@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from consumers.commands.demo import demo
 from consumers.commands.evaluate import evaluate
 from consumers.commands.export import export
 from consumers.commands.predict import predict
@@ -15,6 +16,7 @@ from consumers.commands.train import train
 from consumers.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo)
 app.command()(run)
 app.command()(send)
 app.command()(export)

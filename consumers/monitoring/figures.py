@@ -71,6 +71,7 @@ class Figures:
         self.lag: dict[tuple[str, int], int] = {}
         self.pending = 0
         self.last_beat: float | None = None
+        self.unlabelled_since: float | None = None  # the first event after the latest label
         self.last_caught_up = self.last_commit = self.last_event = self.last_label = clock()
 
         self.latency = Durations(0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2.5, 10, 60, 600)
@@ -107,8 +108,10 @@ class Figures:
                 100 * drift.after,
             )
         with self.lock:
-            if totals.labels or not self.process.events:
-                self.last_label = now
+            if totals.labels:
+                self.last_label, self.unlabelled_since = now, None
+            elif totals.events and self.unlabelled_since is None:
+                self.unlabelled_since = now
             if totals.events:
                 self.last_event = now
             self.process += totals
@@ -137,9 +140,9 @@ class Figures:
     def summarise(self) -> None:
         """Bring `window`, `accuracy` and `weights` up to date, if anything was learned."""
         model, rows = self.model, self._latest
-        if self._summarised == (self.process.labels, id(model)):
+        if self._summarised == (self.process.labels, model):
             return
-        self._summarised = (self.process.labels, id(model))
+        self._summarised = (self.process.labels, model)
         if model is not None:
             top = heapq.nlargest(TRACKED_WEIGHTS, model.weights.items(), key=itemgetter(1))
             self.weights = {short_name(name): float(weight) for name, weight in top}

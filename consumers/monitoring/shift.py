@@ -50,6 +50,7 @@ class AttributeShift:
     """Compares the latest few hundred sampled rows with a sample of the past hour."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
+        self.example: dict[str, Any] | None = None  # a recent row
         self._clock = clock
         self._budget = float(VALUES_PER_SECOND)
         self._sampled_at = self._renewed_at = clock()
@@ -95,6 +96,8 @@ class AttributeShift:
                 elif math.isfinite(number):
                     numbers.append(number)
         self._budget -= min(len(row), MAX_ATTRIBUTES) + 1
+        if not self._rows:
+            self.example = dict(islice(row.items(), MAX_ATTRIBUTES))
         self._rows += 1
         if self._rows == BLOCK_ROWS:
             self._close_block(now)

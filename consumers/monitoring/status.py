@@ -41,8 +41,8 @@ def status(figures: Figures) -> Status:
             detail = f"All {rejected:,} messages so far became dead letters."
             return Status("no usable events", "bad", detail)
         return Status("waiting for events", "neutral", "No event has reached this worker yet.")
-    if figures.last_event - figures.last_label > NO_LABELS_SECONDS:
-        detail = f"Events came, but no label for {(now - figures.last_label) / 60:,.0f} minutes."
+    if figures.last_event - (figures.unlabelled_since or now) > NO_LABELS_SECONDS:
+        detail = f"Events came, but no label for {_span(now - figures.last_label)}."
         return Status("no labels lately", "warning", detail)
     accuracy = figures.window.accuracy
     if accuracy is None:

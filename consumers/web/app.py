@@ -2,28 +2,49 @@
 
 from __future__ import annotations
 
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from consumers.monitoring.figures import Figures
+from consumers.monitoring.metrics import FiguresCollector
 from consumers.monitoring.status import is_stuck
+from consumers.web import dashboard, predict
+from consumers.web.access import Access
 
 if TYPE_CHECKING:
     from consumers.settings import Settings
 
 
 def create_app(settings: Settings, figures: Figures) -> FastAPI:
-    app = FastAPI(title="streambayes", docs_url=None, redoc_url=None)
+    # FastAPI's pages for the OpenAPI document load scripts from the internet, so they are off.
+    app = FastAPI(
+        title="streambayes", version=version("streambayes"), docs_url=None, redoc_url=None
+    )
+    app.add_middleware(Access, token=settings.http.read_token())
+    app.include_router(predict.router(figures, settings.messages, settings.http.max_body_bytes))
+    app.include_router(dashboard.router(figures, settings), include_in_schema=False)
 
-    @app.get("/healthz")
-    async def healthz() -> PlainTextResponse:
+    registry = CollectorRegistry()
+    registry.register(FiguresCollector(figures))
+    ProcessCollector(registry=registry)
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def metrics() -> Response:
+        """This worker's figures, for Prometheus."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @app.get("/healthz", response_class=PlainTextResponse)
+    async def healthz() -> Response:
         """503 when the worker's loop is stuck."""
         return PlainTextResponse("stuck", 503) if is_stuck(figures) else PlainTextResponse("ok")
 
-    @app.get("/readyz")
-    async def readyz() -> PlainTextResponse:
+    @app.get("/readyz", response_class=PlainTextResponse)
+    async def readyz() -> Response:
         """503 until the worker has restored its state."""
         return PlainTextResponse("ok") if figures.ready else PlainTextResponse("restoring", 503)
 

@@ -1,0 +1,53 @@
+"""Who may ask: holders of the token, or without one, this machine."""
+
+import binascii
+from base64 import b64decode
+from hmac import compare_digest
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from consumers.monitoring.settings import is_loopback
+
+OPEN_PATHS = ("/healthz", "/readyz")
+
+
+class Access:
+    """The token comes as a bearer token, or from a browser as the password of any user name."""
+
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app = app
+        self._token = token.encode() if token else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None if scope["path"] in OPEN_PATHS else self._refusal(Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send)
+
+    def _refusal(self, headers: Headers) -> Response | None:
+        if self._token is None:
+            # A web page could otherwise reach loopback by pointing its own name at it.
+            if is_loopback(_host_name(headers.get("host", "localhost"))):
+                return None
+            return JSONResponse({"detail": "use localhost as the host, or set http.token"}, 403)
+        if compare_digest(_offered(headers.get("authorization", "")), self._token):
+            return None
+        return JSONResponse(
+            {"detail": "send the token as 'Authorization: Bearer TOKEN', or as the password"},
+            401,
+            {"WWW-Authenticate": 'Basic realm="streambayes", charset="UTF-8"'},
+        )
+
+
+def _host_name(header: str) -> str:
+    return header[1:].partition("]")[0] if header[:1] == "[" else header.partition(":")[0].lower()
+
+
+def _offered(header: str) -> bytes:
+    scheme, _, credentials = header.encode("latin-1").partition(b" ")
+    if scheme.lower() == b"bearer":
+        return credentials.strip()
+    try:
+        return b64decode(credentials).partition(b":")[2] if scheme.lower() == b"basic" else b""
+    except binascii.Error:
+        return b""

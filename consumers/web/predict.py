@@ -1,0 +1,146 @@
+"""`POST /predict`: the served model's answer, in the shapes that Kafka carries."""
+
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+import streambayes as sb
+from consumers.messages import Decoder, MessageSettings, encode_predictions
+from consumers.messages.predictions import json_keys
+from consumers.monitoring.figures import Figures
+from consumers.scoring import Label
+
+MAX_EVENTS = 10_000
+MAX_EXPLAINED = 100
+INLINE_BYTES = 16_384  # a larger body is answered on a thread, to keep the health checks prompt
+
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_EVENT_LIST = TypeAdapter(list[dict[str, Any]])
+_FLAG = TypeAdapter(bool)
+
+
+class Prediction(BaseModel):
+    id: str | int | None
+    prediction: Annotated[Label | None, Field(description="Null before the first label.")]
+    probabilities: dict[str, float]
+    decision: Annotated[Label | None, Field(description="Of least risk, if a loss is set.")] = None
+    risks: dict[str, float] = {}
+    explanation: Annotated[
+        dict[str, dict[str, float]],
+        Field(description="By class, what the prior and each attribute add to its score."),
+    ] = {}
+
+
+def router(figures: Figures, messages: MessageSettings, max_body_bytes: int) -> APIRouter:
+    routes = APIRouter()
+    decoder = Decoder(messages)
+
+    @routes.post(
+        "/predict",
+        response_model=Prediction | list[Prediction],
+        openapi_extra=_request_schema(messages),
+        responses={
+            413: {"description": "The body is too large, or holds too many events."},
+            422: {"description": "An event is not usable."},
+            503: {"description": "The model is not restored yet."},
+        },
+    )
+    async def predict(request: Request) -> Response:
+        """Answer one event, or a list of them. Nothing is learned, counted or sent to Kafka."""
+        explain = _validated(_FLAG.validate_python, request.query_params.get("explain", False))
+        body = await _read(request, max_body_bytes)
+        if explain or len(body) > INLINE_BYTES:
+            reply = await run_in_threadpool(_answer, figures, decoder, body, explain)
+        else:
+            reply = _answer(figures, decoder, body, explain)
+        return Response(reply, media_type="application/json")
+
+    return routes
+
+
+async def _read(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise HTTPException(413, f"the body is over {limit} bytes (http.max_body_bytes)")
+    return bytes(body)
+
+
+def _answer(figures: Figures, decoder: Decoder, body: bytes, explain: bool) -> bytes:
+    model, risk = figures.model, figures.risk
+    if model is None or not figures.ready:
+        raise HTTPException(503, "the model is not restored yet", {"Retry-After": "1"})
+    many = body.lstrip().startswith(b"[")
+    values = _members(body) if many else [body]
+    limit = MAX_EXPLAINED if explain else MAX_EVENTS
+    if len(values) > limit:
+        raise HTTPException(413, f"send at most {limit} events at a time")
+    events = decoder.events(values)
+    if events.rejected:
+        raise _unusable(events.rejected, many)
+    try:
+        answers = model.process(events.features)
+    except sb.BadRows as error:
+        raise _unusable({i: ("bad_value", why) for i, why in error.reasons.items()}, many) from None
+    replies = encode_predictions(events.ids, answers, risk.decide(answers) if risk else None)
+    if explain:
+        replies = [
+            reply[:-1] + b',"explanation":' + _explanation(model, features) + b"}"
+            for reply, features in zip(replies, events.features, strict=True)
+        ]
+    return b"[" + b",".join(replies) + b"]" if many else replies[0]
+
+
+def _members(body: bytes) -> list[bytes]:
+    try:
+        return list(map(bytes, _split(body)))
+    except (ValueError, RecursionError):  # pydantic also reads NaN, and names the fault
+        events = _validated(_EVENT_LIST.validate_json, body, "body")
+        return list(map(msgspec.json.encode, events))
+
+
+def _explanation(model: sb.BayesClassifier, features: dict[str, Any]) -> bytes:
+    by_class = model.explain_one(features)
+    by_name = dict(zip(json_keys(list(by_class)), by_class.values(), strict=True))
+    return msgspec.json.encode(by_name)
+
+
+def _validated(validate: Any, value: Any, where: str = "explain") -> Any:
+    try:
+        return validate(value)
+    except ValidationError as error:
+        faults = error.errors(include_url=False, include_input=False, include_context=False)
+        raise RequestValidationError(
+            [{**fault, "loc": [where, *fault["loc"]]} for fault in faults[:20]]
+        ) from None
+
+
+def _unusable(faults: dict[int, Any], many: bool) -> RequestValidationError:
+    return RequestValidationError(
+        [
+            {"loc": ["body", row] if many else ["body"], "type": reason, "msg": detail}
+            for row, (reason, detail) in sorted(faults.items())[:20]
+        ]
+    )
+
+
+def _request_schema(messages: MessageSettings) -> dict[str, Any]:
+    """The field names are settings, so the body is described here and read by the decoder."""
+    event = {
+        "type": "object",
+        "description": f"Without `{messages.features_field}`, every other field is a feature.",
+        "properties": {
+            messages.id_field: {"type": ["string", "integer", "null"]},
+            messages.features_field: {"type": "object"},
+        },
+    }
+    schema = {"anyOf": [event, {"type": "array", "items": event, "maxItems": MAX_EVENTS}]}
+    return {
+        "parameters": [{"name": "explain", "in": "query", "schema": {"type": "boolean"}}],
+        "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}},
+    }
