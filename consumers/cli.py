@@ -1,5 +1,6 @@
 """The `streambayes` command."""
 
+import logging
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -41,7 +42,16 @@ def _options(
     """Online Bayes classifiers for Kafka topics and files."""
 
 
+def _show_own_logs() -> None:
+    """Show the library's notices, such as that it is compiling. `run` sets up fuller logs."""
+    handler = logging.StreamHandler()
+    handler.addFilter(lambda record: record.name.startswith(("streambayes", "consumers")))
+    logging.basicConfig(format="%(message)s", handlers=[handler])
+    logging.getLogger("streambayes").setLevel(logging.INFO)
+
+
 def main() -> None:
+    _show_own_logs()
     try:
         app()
     except UserError as error:
