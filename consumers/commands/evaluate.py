@@ -47,11 +47,12 @@ def evaluate(
             data, read, label=label, id=id_column, **options.column_kinds(kinds)
         ) as file,
     ):
+        late = min(delay, file.rows)
         models = build_models(model or sb.MODELS, options.model_arguments(arguments), file.kinds)
         for each in models.values():
             each.warm_up()
         step = max(file.rows // _REPORT_POINTS, _FEWEST_ROWS_A_POINT) if page else None
-        runs = evaluation.evaluate(tracked(file, "Evaluating", step), models, delay, step)
+        runs = evaluation.evaluate(tracked(file, "Evaluating", step), models, late, step)
         result = evaluation.summary(runs, file.rows, file.labelled, delay)
         if page:
             from consumers.files.report import render
