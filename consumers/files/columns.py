@@ -27,7 +27,8 @@ _EPOCH = 1e9
 
 class Attribute(NamedTuple):
     name: str
-    sql: str
+    cell: str
+    reader: str  # SQL that makes the value out of `sql.CELL`
     kind: str | None = None  # set where the model should not go by the values alone
     parsed: bool = False  # from text, so that NaN marks a cell that is no number
 
@@ -103,21 +104,22 @@ def file_mark(columns: Iterable[Column]) -> str | None:
 def plan(column: Column, kind: str | None, mark: str | None, read: ReadSettings) -> Attribute:
     """How to read a column as `kind`, or as its values suggest. `mark` is the file's."""
     name, cell, type_ = column.field
+    spelt = f"{cell}::VARCHAR"
     if kind in ("numeric", "count") or (kind is None and column.is_numeric):
         if column.share(_ISO_DATE.fullmatch) > 0.5:
-            return Attribute(name, sql.seconds(cell, read), kind, parsed=True)
+            return Attribute(name, spelt, sql.seconds(sql.CELL, read), kind, parsed=True)
         if type_ not in (None, "varchar", "enum"):
-            return Attribute(name, f"TRY_CAST({cell} AS DOUBLE)", kind)
+            return Attribute(name, f"TRY_CAST({cell} AS DOUBLE)", sql.CELL, kind)
         decimal = read.decimal or column.shown_mark or mark or _unshown_mark(column)
-        return Attribute(name, sql.number(f"{cell}::VARCHAR", decimal, read), kind, parsed=True)
-    text = sql.text(cell, read)
+        return Attribute(name, spelt, sql.number(sql.CELL, decimal, read), kind, parsed=True)
+    text = sql.text(sql.CELL, read)
     if kind is None and column.is_prose:
         kind = "text"
     elif kind is None and column.numeric_share["."]:
         kind = "categorical"
     if column.share(lambda value: value.lower() in ("true", "false")) > 0.5:
         text = f"lower({text})"
-    return Attribute(name, text, kind)
+    return Attribute(name, spelt, text, kind)
 
 
 def _unshown_mark(column: Column) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -76,16 +77,22 @@ class Dataset:
 
     def batches(self, most_rows: int | None = None) -> Iterator[Batch]:
         size = min(most_rows or _BATCH_ROWS, _BATCH_ROWS, _BATCH_CELLS // len(self.names))
-        selected = [self._id_sql, self._label_sql, *(a.sql for a in self._attributes)]
+        groups: dict[str, list[Attribute]] = defaultdict(list)
+        for attribute in self._attributes:
+            groups[attribute.reader].append(attribute)
+        lists = [sql.each((a.cell for a in group), reader) for reader, group in groups.items()]
+        selected = enumerate([self._id_sql, self._label_sql, *lists])
+        query = f"SELECT {', '.join(f'{value} AS v{i}' for i, value in selected)} FROM data"
         unreadable: Counter[str] = Counter()
-        for batch in self._source.connection.sql(
-            f"SELECT {', '.join(f'{value} AS v{i}' for i, value in enumerate(selected))} FROM data"
-        ).to_arrow_reader(size):
-            ids, labels, *columns = batch.columns
-            for attribute, column in zip(self._attributes, columns, strict=True):
-                if attribute.parsed:
-                    unreadable[attribute.name] += pc.is_nan(column).true_count
-            yield Batch(ids, pa.table(columns, self.names), labels)
+        for batch in self._source.connection.sql(query).to_arrow_reader(size):
+            ids, labels, *listed = batch.columns
+            columns = {}
+            for group, rows in zip(groups.values(), listed, strict=True):
+                for attribute, column in zip(group, _unzip(rows, len(group)), strict=True):
+                    columns[attribute.name] = column
+                    if attribute.parsed:
+                        unreadable[attribute.name] += pc.is_nan(column).true_count
+            yield Batch(ids, pa.table(columns).select(self.names), labels)
         for name, count in (+unreadable).items():
             self._note(f"Cells of {name!r} that are not numbers, and count as missing: {count:,}.")
 
@@ -147,14 +154,23 @@ class Dataset:
         """The first rows, and a repeatable sample of all the others, in file order."""
         if not fields:
             return []
-        size = min(2_000, max(200, _SAMPLE_CELLS // len(fields)))
+        size = min(2_000, max(80, _SAMPLE_CELLS // len(fields)))
+        cells = (f"{f.cell}::VARCHAR" for f in fields)
         table = self._source.connection.sql(
-            f"SELECT {', '.join(sql.text(f.cell, self._request.read) for f in fields)}"
+            f"SELECT {sql.each(cells, sql.text(sql.CELL, self._request.read))} AS cells"
             " FROM (SELECT *, row_number() OVER () AS n FROM data)"
             f" WHERE n <= {_FIRST_ROWS} OR hash(n) % {max(self.rows, 1)} < {size}"
         ).to_arrow_table()
-        samples = (values.drop_null().to_pylist() for values in table.columns)
+        columns = _unzip(table["cells"].combine_chunks(), len(fields))
+        samples = (values.drop_null().to_pylist() for values in columns)
         return list(map(Column, fields, samples))
+
+
+def _unzip(rows: pa.ListArray, width: int) -> list[pa.Array]:
+    """Lists of one length, as columns."""
+    height = len(rows)
+    by_column = rows.flatten().take(np.arange(height * width).reshape(height, width).T.ravel())
+    return [by_column.slice(i * height, height) for i in range(width)]
 
 
 def _folded(name: str) -> str:

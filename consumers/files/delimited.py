@@ -11,11 +11,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import duckdb
+
 from consumers.errors import UserError
 from consumers.files.settings import ReadSettings
 from consumers.files.sql import literal
 
 _DELIMITERS = "\t;,|"  # on a tie the first wins, since commas also occur inside numbers
+_MAX_ROW_BYTES = 2_000_000
 _NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 
 
@@ -73,24 +76,24 @@ def _looks_like_data(names: list[str]) -> bool:
     return any(left >= right for left, right in pairwise(numbers))
 
 
-def query(path: Path, layout: Layout, read: ReadSettings) -> str:
-    """Select the rows that are not blank, as text columns c0, c1, ... A ragged row is an error."""
+def create_view(
+    connection: duckdb.DuckDBPyConnection, path: Path, layout: Layout, read: ReadSettings
+) -> None:
+    """Make `data` the rows that are not blank, as text columns c0, c1, ..."""
     cells = [f"c{i}" for i in range(len(layout.names))]
     quote = literal('"' if read.quotes else "")
-    short = literal(f"a row lacks some of the {len(cells)} fields, or a closing quote: ")
-    return f"""
-        FROM read_csv(
-            {literal(path)}, auto_detect = false, header = false, parallel = false,
-            hive_partitioning = false, skip = {layout.preamble + read.header},
+    start = f"""
+        CREATE OR REPLACE VIEW data AS FROM read_csv(
+            {literal(path)}, auto_detect = false, hive_partitioning = false,
+            header = false, skip = {layout.preamble + read.header},
             columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}},
             delim = {literal(layout.delimiter)}, quote = {quote}, escape = {quote},
-            null_padding = true, nullstr = chr(1), allow_quoted_nulls = false
-        )
-        WHERE CASE
-            WHEN coalesce({", ".join(f"nullif(trim({cell}), '')" for cell in cells)}) ISNULL
-                THEN false
-            WHEN {cells[-1]} ISNULL
-                THEN error({short} || left(concat_ws(' | ', {", ".join(cells[:8])}), 100))
-            ELSE true
-        END
-    """
+            buffer_size = {2 * _MAX_ROW_BYTES}, max_line_size = {_MAX_ROW_BYTES}"""
+    filled = f"""coalesce({", ".join(f"nullif(trim({cell}), '')" for cell in cells)}) NOT NULL"""
+    # Only the parallel scanner lets go of what it has read, but it gives up where quoted text
+    # of several lines looks like rows.
+    connection.execute(f"{start}) WHERE {filled}")
+    try:
+        connection.sql("SELECT count(*) FROM data").fetchall()
+    except duckdb.NotImplementedException:
+        connection.execute(f"SET memory_limit = '1GB'; {start}, parallel = false) WHERE {filled}")

@@ -11,6 +11,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,8 +56,6 @@ def open_source(
             "threads": 1,
             "temp_directory": scratch,
             "autoinstall_known_extensions": False,
-            # Otherwise each column's list of missing markers becomes a join: 20 times slower.
-            "disabled_optimizers": "in_clause,common_subexpressions",
         }
         with duckdb.connect(config=options) as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
@@ -76,7 +75,7 @@ def open_source(
                         Field(name, f"c{i}", None) for i, name in enumerate(layout.names) if name
                     ]
                     _check(fields)
-                    connection.sql(delimited.query(pattern, layout, read)).create_view("data")
+                    delimited.create_view(connection, pattern, layout, read)
             yield Source(connection, fields)
 
 
@@ -103,7 +102,7 @@ def explained(path: Path) -> Iterator[None]:
 def _stage(path: Path, scratch: Path, read: ReadSettings) -> tuple[Path, list[str] | None]:
     """A file that can be read several times over, and its first lines unless it is Parquet.
 
-    Text is copied as UTF-8 with one kind of line end, which DuckDB's strict mode needs.
+    Text is copied as UTF-8 with one kind of line end and no lines of spaces, as DuckDB needs it.
     """
     with ExitStack() as stack:
         piped = str(path) == "-"
@@ -119,8 +118,8 @@ def _stage(path: Path, scratch: Path, read: ReadSettings) -> tuple[Path, list[st
         lines = io.TextIOWrapper(raw, read.encoding)
         head = [line for _ in range(_HEAD_LINES + (read.skip or 0)) if (line := lines.readline())]
         with io.TextIOWrapper(pa.output_stream(scratch / "data.zst"), "utf-8", newline="") as out:
-            out.writelines(head)
-            shutil.copyfileobj(lines, out, 2**20)
+            for some in chain([head], iter(lambda: lines.readlines(2**20), [])):
+                out.write("".join(["\n" if line.isspace() else line for line in some]))
         return scratch / "data.zst", head
 
 

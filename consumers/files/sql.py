@@ -1,6 +1,10 @@
 """DuckDB expressions that turn a cell into clean text or a number."""
 
+from collections.abc import Iterable
+
 from consumers.files.settings import ReadSettings
+
+CELL = "cell"
 
 # Numbers with separators, by their decimal mark. Both `re` and DuckDB read these patterns.
 _SPACE = " \u00a0\u202f'"
@@ -17,6 +21,11 @@ def literal(value: object) -> str:
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def each(cells: Iterable[str], reader: str) -> str:
+    """A list of `reader` applied to the cells. One expression keeps wide files quick to plan."""
+    return f"list_transform([{', '.join(cells)}], lambda {CELL}: {reader})"
 
 
 def text(cell: str, read: ReadSettings) -> str:

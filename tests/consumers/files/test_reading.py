@@ -173,6 +173,12 @@ def test_read_settings(read, content, settings, row):
     assert read(content, **settings)[0][0] == row | {"label": "a"}
 
 
+def test_quoted_lines_that_look_like_rows(read):
+    body = "a,b\n" + "x,y\n" * 500 + "c"
+    rows, _ = read("body,label\n" + f'"{body}",ok\n' * 5_000)
+    assert rows == [{"body": body, "label": "ok"}] * 5_000
+
+
 GOOD = "x,y,label\n" + "1,2,a\n" * 10
 
 
@@ -181,9 +187,9 @@ GOOD = "x,y,label\n" + "1,2,a\n" * 10
     [
         ("", "no rows"),
         ("x,label\n", "no rows"),
-        (GOOD + "1,2\n" + "1,2,a\n", r"lacks some of the 3 fields.*1 \| 2"),
+        (GOOD + "1,2\n" + "1,2,a\n", "Line: 12.*Found: 2"),
         (GOOD + "1,2,3,a\n" * 20, "Line: 12.*Found: 4"),
-        (GOOD + '1,2,"a\n1,2,a\n', "closing quote"),
+        (GOOD + '1,2,"a\n1,2,a\n', "Line: 12.*unterminated quote"),
         ('x,label\n"1,234",a\n', "'1,234' in column 'x'.*decimal="),
         ("5.1,3.5,a\n4.9,3.0,b\n", "header=false"),
         ("x,x,label\n1,2,a\n", "2 columns are named 'x'"),
