@@ -31,11 +31,6 @@ class Span(NamedTuple):
     end: int
 
 
-class Committed(NamedTuple):
-    offset: int
-    note: str
-
-
 class Admin(Protocol):
     def partition_counts(self) -> dict[str, int]:
         """The number of partitions of every topic that this user may see."""
@@ -77,7 +72,7 @@ class Consumer(Protocol):
     def known_end(self, partition: Partition) -> int | None:
         """The end offset as of the last fetch. Asks the broker nothing."""
 
-    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, Committed]:
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         """The group's offsets, where it has any. Waits for open transactions."""
 
     def membership(self) -> object:
@@ -105,9 +100,7 @@ class Producer(Protocol):
 
     def begin(self) -> None: ...
 
-    def send_offsets(
-        self, offsets: Mapping[Partition, int], note: str, membership: object
-    ) -> None: ...
+    def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None: ...
 
     def commit(self) -> None: ...
 

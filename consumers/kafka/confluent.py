@@ -9,11 +9,15 @@ from typing import Any
 import confluent_kafka as ck
 from confluent_kafka import admin
 
-from consumers.kafka.client import Committed, Headers, Partition, Records, Span
-from consumers.kafka.errors import Unreachable, bad_options, explain
+from consumers.kafka.client import Headers, Partition, Records, Span
+from consumers.kafka.errors import Unreachable, bad_options, committing, explain, reading, writing
 from consumers.kafka.settings import KafkaSettings, reveal
 
 log = logging.getLogger(__name__)
+
+# librdkafka's failures arrive here as exceptions, so its own lines would only repeat them.
+SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
+PURGED = (ck.KafkaError._PURGE_QUEUE, ck.KafkaError._PURGE_INFLIGHT, ck.KafkaError._STATE)
 
 
 class _Handle:
@@ -23,6 +27,7 @@ class _Handle:
         self._settings = settings
         self._timeout = settings.transaction_timeout_ms / 1000
         self._last_error = "no answer"
+        debug = "debug" in settings.options
         shared = {
             "bootstrap.servers": settings.bootstrap_servers,
             "client.id": "streambayes",
@@ -43,7 +48,8 @@ class _Handle:
             "socket.nagle.disable": True,
             "reconnect.backoff.max.ms": 1000,
             "retry.backoff.ms": 20,
-            "log_level": 7 if "debug" in settings.options else 0,
+            "log_level": 7 if debug else 0,
+            "logger": None if debug else SILENT,
             "error_cb": self._note,
         }
         config = {k: v for k, v in shared.items() if v is not None} | settings.options | config
@@ -85,10 +91,11 @@ class Consumer(_Handle):
         super().__init__(settings, ck.Consumer, tuning | settings.consumer_options | fixed)
         self.owned: list[Partition] | None = None
         self.rebalances = 0
-        self._topics: Sequence[str] = ()
+        self._subscribed = False
+        self._reading = reading(())
 
     def subscribe(self, topics: Sequence[str]) -> None:
-        self._topics = topics
+        self._subscribed, self._reading = True, reading(topics)
         self._handle.subscribe(list(topics), on_assign=self._assigned, on_revoke=self._revoked)
 
     def _assigned(self, handle: Any, partitions: list[Any]) -> None:
@@ -105,16 +112,17 @@ class Consumer(_Handle):
     def start(self, offsets: Mapping[Partition, int]) -> None:
         places = [ck.TopicPartition(*partition, offset) for partition, offset in offsets.items()]
         with self._trying("seek"):
-            if self._topics:
+            if self._subscribed:
                 self.resume(list(offsets))
                 for place in places:
                     self._handle.seek(place)
             else:
                 self._handle.assign(places)
+                self._reading = reading(partition.topic for partition in offsets)
 
     def poll(self, limit: int, timeout: float) -> list[Records]:
         message: Any = ck.Message
-        with self._trying("Read from a topic"):
+        with self._trying(self._reading):
             messages = self._handle.consume(limit, timeout)
             for error in filter(None, map(message.error, messages)):
                 raise ck.KafkaException(error)
@@ -141,16 +149,12 @@ class Consumer(_Handle):
         _, end = self._handle.get_watermark_offsets(ck.TopicPartition(*partition), cached=True)
         return end if end >= 0 else None
 
-    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, Committed]:
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         with self._trying("read the group's offsets"):
             found = self._handle.committed(_native(partitions), self._timeout)
             for error in filter(None, (p.error for p in found)):
                 raise ck.KafkaException(error)
-        return {
-            Partition(p.topic, p.partition): Committed(p.offset, p.metadata or "")
-            for p in found
-            if p.offset >= 0
-        }
+        return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
 
     def membership(self) -> object:
         return self._handle.consumer_group_metadata()
@@ -174,14 +178,22 @@ class Producer(_Handle):
             fixed["transactional.id"] = transactional_id
             fixed["transaction.timeout.ms"] = settings.transaction_timeout_ms
         super().__init__(settings, ck.Producer, tuning | settings.producer_options | fixed)
-        self._failure: Exception | None = None
+        self._failures: dict[str, ck.KafkaError] = {}
+        self._transactional = bool(transactional_id)
         if transactional_id:
             with self._trying("start transactions"):
                 self._handle.init_transactions(self._timeout)
 
     def _failed(self, error: ck.KafkaError, message: ck.Message) -> None:
-        action = f"Write to topic '{message.topic()}'"
-        self._failure = self._failure or explain(self._settings, error.code(), error.str(), action)
+        self._failures.setdefault(str(message.topic()), error)
+
+    def _raise_failure(self) -> None:
+        """A failed transaction purges its records, and gives the cause to its next call."""
+        error = next(iter(self._failures.values()))
+        with self._trying(writing(self._failures)):
+            if self._transactional and error.code() in PURGED:
+                self._handle.begin_transaction()
+            raise ck.KafkaException(error)
 
     def send(
         self,
@@ -195,27 +207,30 @@ class Producer(_Handle):
         produce = self._handle.produce
         place = -1 if partition is None else partition
         extra = {"headers": headers, "timestamp": time or 0} if headers or time else {}
-        with self._trying(f"Write to topic '{topic}'"):
+        try:
             for key, value in zip(keys, values, strict=True):
                 try:
                     produce(topic, value, key, place, **extra)
                 except BufferError:
                     self.flush()
                     produce(topic, value, key, place, **extra)
+        except ck.KafkaException as error:
+            self._failures.setdefault(topic, error.args[0])
+            self.flush()
 
     def flush(self) -> None:
         with self._trying("deliver records"):
             self._handle.flush()
-        if self._failure:
-            raise self._failure
+        if self._failures:
+            self._raise_failure()
 
     def begin(self) -> None:
         with self._trying("begin a transaction"):
             self._handle.begin_transaction()
 
-    def send_offsets(self, offsets: Mapping[Partition, int], note: str, membership: object) -> None:
-        places = [ck.TopicPartition(*p, offset, note) for p, offset in offsets.items()]
-        with self._trying("commit offsets"):
+    def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None:
+        places = [ck.TopicPartition(*p, offset) for p, offset in offsets.items()]
+        with self._trying(committing(offsets)):
             self._handle.send_offsets_to_transaction(places, membership, self._timeout)
 
     def commit(self) -> None:

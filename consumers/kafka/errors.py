@@ -1,6 +1,9 @@
 """What goes wrong with Kafka, in the same words for every client."""
 
+from collections.abc import Iterable
+
 from consumers.errors import UserError
+from consumers.kafka.client import Partition
 from consumers.kafka.settings import KafkaSettings
 
 TOO_LARGE = (10, 18)
@@ -29,6 +32,22 @@ def bad_options(settings: KafkaSettings, cause: object) -> UserError:
         f"the {settings.client} client refuses its settings: check the TLS files and the "
         f"options under [kafka] ({settings.redact(cause)})"
     )
+
+
+def _either(topics: Iterable[str]) -> str:
+    return " or ".join(f"'{topic}'" for topic in sorted(set(topics)))
+
+
+def reading(topics: Iterable[str]) -> str:
+    return f"Read topic {_either(topics)}"
+
+
+def writing(topics: Iterable[str]) -> str:
+    return f"Write to topic {_either(topics)}"
+
+
+def committing(partitions: Iterable[Partition]) -> str:
+    return f"{reading(partition.topic for partition in partitions)} and commit its offsets"
 
 
 def explain(settings: KafkaSettings, code: int | None, cause: object, action: str) -> UserError:

@@ -1,6 +1,7 @@
 """The client interface on kafka-python."""
 
 import logging
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -12,8 +13,8 @@ from kafka import errors
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
-from consumers.kafka.client import Committed, Headers, Partition, Records, Span
-from consumers.kafka.errors import Unreachable, bad_options, explain
+from consumers.kafka.client import Headers, Partition, Records, Span
+from consumers.kafka.errors import Unreachable, bad_options, committing, explain, reading, writing
 from consumers.kafka.settings import KafkaSettings, reveal
 
 FLUSH_EVERY = 50_000
@@ -56,7 +57,9 @@ class _Handle:
         try:
             yield
         except (errors.KafkaError, TimeoutError) as error:
-            code = getattr(error.__cause__ or error, "errno", None)
+            # A broker's error is often wrapped, and then only the text has its code.
+            quoted = re.search(r"\[Error (\d+)\]", str(error))
+            code = int(quoted[1]) if quoted else getattr(error, "errno", None)
             raise explain(self._settings, code, str(error) or "timed out", action) from None
 
     def _bounded(self, action: str, call: Callable[..., Any], *arguments: Any) -> Any:
@@ -95,9 +98,10 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
         self.owned: list[Partition] | None = None
         self.rebalances = 0
         self._subscribed = False
+        self._reading = reading(())
 
     def subscribe(self, topics: Sequence[str]) -> None:
-        self._subscribed = True
+        self._subscribed, self._reading = True, reading(topics)
         self._handle.subscribe(list(topics), listener=self)
         # Without their metadata, a group's leader would assign these topics to nobody.
         for topic in topics:
@@ -118,12 +122,13 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
     def start(self, offsets: Mapping[Partition, int]) -> None:
         if not self._subscribed:
             self._handle.assign(_native(offsets))
+            self._reading = reading(partition.topic for partition in offsets)
         for partition, offset in zip(_native(offsets), offsets.values(), strict=True):
             self._handle.seek(partition, offset)
         self.resume(list(offsets))
 
     def poll(self, limit: int, timeout: float) -> list[Records]:
-        with self._trying("Read from a topic"):
+        with self._trying(self._reading):
             found = self._handle.poll(timeout * 1000, limit)
         return [
             Records(
@@ -151,11 +156,11 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
     def known_end(self, partition: Partition) -> int | None:
         return self._handle.highwater(kafka.TopicPartition(*partition))
 
-    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, Committed]:
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         timeout = self._settings.transaction_timeout_ms
         with self._trying("read the group's offsets"):
-            found = {p: self._handle.committed(p, True, timeout) for p in _native(partitions)}
-        return {Partition(*p): Committed(c.offset, c.metadata or "") for p, c in found.items() if c}
+            found = {p: self._handle.committed(p, False, timeout) for p in _native(partitions)}
+        return {Partition(*p): offset for p, offset in found.items() if offset is not None}
 
     def membership(self) -> object:
         return self._handle.group_metadata()
@@ -199,7 +204,7 @@ class Producer(_Handle):
         time: int | None = None,
     ) -> None:
         send = self._handle.send
-        with self._trying(f"Write to topic '{topic}'"):
+        with self._trying(writing([topic])):
             sent = [
                 send(topic, value, key, headers, partition, time)
                 for key, value in zip(keys, values, strict=True)
@@ -214,7 +219,7 @@ class Producer(_Handle):
             self._handle.flush(self._settings.transaction_timeout_ms / 1000)
         for topic, sent in self._unconfirmed:
             for failure in filter(None, [future.exception for future in sent]):
-                with self._trying(f"Write to topic '{topic}'"):
+                with self._trying(writing([topic])):
                     raise failure
         self._unconfirmed, self._queued = [], 0
 
@@ -222,13 +227,13 @@ class Producer(_Handle):
         with self._trying("begin a transaction"):
             self._handle.begin_transaction()
 
-    def send_offsets(self, offsets: Mapping[Partition, int], note: str, membership: object) -> None:
+    def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None:
         places = {
-            kafka.TopicPartition(*partition): kafka.OffsetAndMetadata(offset, note)
+            kafka.TopicPartition(*partition): kafka.OffsetAndMetadata(offset)
             for partition, offset in offsets.items()
         }
         send = self._handle.send_offsets_to_transaction
-        self._bounded("commit offsets", send, places, membership)
+        self._bounded(committing(offsets), send, places, membership)
 
     def commit(self) -> None:
         self._bounded("commit a transaction", self._handle.commit_transaction)

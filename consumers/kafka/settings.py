@@ -18,6 +18,7 @@ class KafkaSettings(BaseModel):
     transaction_timeout_ms: int = Field(30_000, ge=2000)
     max_record_bytes: int = Field(900_000, ge=16_384, le=1_000_000)
     skip_lost_offsets: bool = False
+    adopt_offsets: bool = False
     embedded: bool = False
 
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"

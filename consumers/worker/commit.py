@@ -7,9 +7,6 @@ from consumers.errors import UserError
 from consumers.kafka.client import Partition, Producer
 from consumers.worker.outbox import Output
 
-# Marks the group's offsets as written beside state, unlike those that an operator sets.
-OFFSET_NOTE = "streambayes"
-
 
 def commit(
     producer: Producer,
@@ -25,7 +22,7 @@ def commit(
         # The offsets fence a worker that has lost its partitions. One that passes the fence has
         # flushed, so the next owner sees its open transaction and waits for the outcome.
         producer.flush()
-        producer.send_offsets(offsets, OFFSET_NOTE, membership)
+        producer.send_offsets(offsets, membership)
     except UserError:
         with suppress(UserError):
             producer.abort()

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from consumers.errors import UserError
 from consumers.kafka.client import Admin, Consumer, Partition, Records
 from consumers.settings import Settings
-from consumers.worker.commit import OFFSET_NOTE
 from consumers.worker.topics import Layout, lost_state
 
 log = logging.getLogger(__name__)
@@ -22,10 +21,13 @@ def starting_offsets(
     """The group's offsets; the stored ones where those have expired; else the earliest."""
     owned = consumer.owned or []
     committed, offsets = consumer.committed(owned), {}
+    if committed and not stored and not settings.kafka.adopt_offsets:
+        raise UserError(
+            f"{lost_state(settings, settings.internal_topics.models)}. To start a new model "
+            "from the group's present offsets, set kafka.adopt_offsets"
+        )
     for partition, (start, end) in admin.spans(owned).items():
-        offset, note = committed.get(partition, (stored.get(partition, start), ""))
-        if note == OFFSET_NOTE and not stored:
-            raise lost_state(settings, settings.internal_topics.models)
+        offset = committed.get(partition, stored.get(partition, start))
         if offset != stored.get(partition, offset):
             log.warning("%s was moved from offset %d to %d", partition, stored[partition], offset)
         if not start <= offset <= end:

@@ -16,7 +16,6 @@ from consumers.worker.topics import prepare_topics
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 1.0
-COMPILE_NOTICE_SECONDS = 2.0
 
 
 class Worker:
@@ -49,24 +48,14 @@ class Worker:
 
     def _join_and_work(self, until_idle: bool) -> None:
         with closing(connect(self._settings.kafka)) as client:
-            first, self._connected = not self._connected, True
+            self._connected = True
             layout = prepare_topics(client, self._settings)
-            if first:
-                self._warm_up()
+            # Compile before joining, so that the rest of the group never waits for it.
+            self._blueprint.empty.warm_up()
+            self._monitor.warm_up()
             with closing(client.consumer(member=True)) as consumer:
                 consumer.subscribe(list(layout.roles))
                 log.info("joining group '%s'", self._settings.kafka.group)
                 Member(
                     self._blueprint, self._decoder, self._monitor, client, consumer, self._stopping
                 ).run(until_idle)
-
-    def _warm_up(self) -> None:
-        """Compile before joining, so that the rest of the group never waits for it."""
-        message = "compiling the model's kernels; later starts load them from the cache"
-        notice = threading.Timer(COMPILE_NOTICE_SECONDS, log.info, [message])
-        notice.start()
-        try:
-            self._blueprint.empty.warm_up()
-            self._monitor.warm_up()
-        finally:
-            notice.cancel()

@@ -168,7 +168,6 @@ class Member:
             return False
         own = tenure.inputs.positions if tenure else {}
         foreign = [partition for partition in layout.inputs if partition not in own]
-        committed = self._consumer.committed(foreign) if foreign else {}
-        read = own | {partition: found.offset for partition, found in committed.items()}
+        read = own | (self._consumer.committed(foreign) if foreign else {})
         spans = self._client.spans(layout.inputs)
         return all(read.get(partition, start) >= end for partition, (start, end) in spans.items())

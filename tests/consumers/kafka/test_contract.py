@@ -9,7 +9,7 @@ from kafka.partitioner import murmur2
 
 from consumers.errors import UserError
 from consumers.kafka import connect
-from consumers.kafka.client import Committed, Partition, Span
+from consumers.kafka.client import Partition, Span
 from consumers.kafka.errors import Interrupted, Unreachable
 from consumers.kafka.settings import KafkaSettings
 from consumers.worker.state import read_to_end
@@ -110,15 +110,15 @@ def test_offsets_commit_only_for_the_current_generation(client, name, keep):
     membership, place = first.membership(), Partition(name, 0)
     producer = keep(client.producer(name))
     producer.begin()
-    producer.send_offsets({place: 5}, "note", membership)
+    producer.send_offsets({place: 5}, membership)
     producer.commit()
     first.close()
     second = joined(keep(client.consumer(member=True)), name)
     producer.begin()
     with pytest.raises(Interrupted):
-        producer.send_offsets({place: 9}, "note", membership)
+        producer.send_offsets({place: 9}, membership)
     producer.abort()
-    assert second.committed(second.owned) == {place: Committed(5, "note")}
+    assert second.committed(second.owned) == {place: 5}
 
 
 def test_a_record_that_the_topic_refuses_names_the_setting(client, name, keep):
