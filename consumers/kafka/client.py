@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 Headers = list[tuple[str, bytes]]
 
+ABORT_SECONDS = 1.0
+
 
 class Partition(NamedTuple):
     topic: str
@@ -104,7 +106,8 @@ class Producer(Protocol):
 
     def commit(self) -> None: ...
 
-    def abort(self) -> None: ...
+    def abort(self) -> None:
+        """Try for `ABORT_SECONDS`. The id's next producer finishes the job; close this one."""
 
     def close(self) -> None:
         """Let go at once, without a flush."""

@@ -9,7 +9,7 @@ from typing import Any
 import confluent_kafka as ck
 from confluent_kafka import admin
 
-from consumers.kafka.client import Headers, Partition, Records, Span
+from consumers.kafka.client import ABORT_SECONDS, Headers, Partition, Records, Span
 from consumers.kafka.errors import Unreachable, bad_options, committing, explain, reading, writing
 from consumers.kafka.settings import KafkaSettings, reveal
 
@@ -168,6 +168,8 @@ class Producer(_Handle):
         tuning = {"linger.ms": 20, "batch.size": settings.max_record_bytes}
         fixed: dict[str, Any] = {
             "enable.idempotence": True,
+            # After a re-bootstrap, sending offsets waits on the broker that it has discarded.
+            "metadata.recovery.strategy": "none",
             "partitioner": "murmur2_random",
             "message.max.bytes": 1 << 20,
             "message.timeout.ms": settings.transaction_timeout_ms,
@@ -239,7 +241,7 @@ class Producer(_Handle):
 
     def abort(self) -> None:
         with self._trying("abort a transaction"):
-            self._handle.abort_transaction(self._settings.connect_timeout_ms / 1000)
+            self._handle.abort_transaction(ABORT_SECONDS)
 
     def close(self) -> None:
         # Dropping the handle frees it at once; its own close() would wait for the broker.

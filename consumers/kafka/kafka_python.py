@@ -13,7 +13,7 @@ from kafka import errors
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
-from consumers.kafka.client import Headers, Partition, Records, Span
+from consumers.kafka.client import ABORT_SECONDS, Headers, Partition, Records, Span
 from consumers.kafka.errors import Unreachable, bad_options, committing, explain, reading, writing
 from consumers.kafka.settings import KafkaSettings, reveal
 
@@ -28,6 +28,8 @@ class _Handle:
 
     def __init__(self, settings: KafkaSettings, kind: Any, config: dict[str, Any]) -> None:
         self._settings = settings
+        # A transaction's request is lost if its coordinator is down, so do not wait long for one.
+        self._patience = settings.session_timeout_ms / 1000
         shared = {
             "bootstrap_servers": settings.bootstrap_servers.replace(" ", "").split(","),
             "client_id": "streambayes",
@@ -74,7 +76,7 @@ class _Handle:
 
         threading.Thread(target=run, daemon=True).start()
         with self._trying(action):
-            return outcome.result(self._settings.transaction_timeout_ms / 1000)
+            return outcome.result(self._patience)
 
 
 def _native(partitions: Iterable[Partition]) -> list[Any]:
@@ -216,7 +218,7 @@ class Producer(_Handle):
 
     def flush(self) -> None:
         with self._trying("deliver records"):
-            self._handle.flush(self._settings.transaction_timeout_ms / 1000)
+            self._handle.flush(self._patience)
         for topic, sent in self._unconfirmed:
             for failure in filter(None, [future.exception for future in sent]):
                 with self._trying(writing([topic])):
@@ -239,9 +241,12 @@ class Producer(_Handle):
         self._bounded("commit a transaction", self._handle.commit_transaction)
 
     def abort(self) -> None:
+        self._patience = ABORT_SECONDS
         self._bounded("abort a transaction", self._handle.abort_transaction)
 
     def close(self) -> None:
+        # With records unsent, close() raises before it stops the sending thread.
+        self._handle._sender.force_close()
         with suppress(errors.KafkaError):
             self._handle.close(timeout=0)
 
