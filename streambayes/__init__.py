@@ -1,0 +1,28 @@
+"""Online Bayes classifiers with river's API, on compiled kernels."""
+
+from streambayes.answers import Answers
+from streambayes.classifiers.adaptive import AdaptiveBayes
+from streambayes.classifiers.base import MODELS, BayesClassifier, from_bytes, load
+from streambayes.classifiers.gaussian import GaussianBayes
+from streambayes.classifiers.naive import NaiveBayes
+from streambayes.classifiers.weighted import WeightedNaiveBayes
+from streambayes.decisions import Decisions, MinimumRisk
+from streambayes.errors import BadRows, ModelFileError
+from streambayes.explanations import PRIOR
+
+__all__ = [
+    "MODELS",
+    "PRIOR",
+    "AdaptiveBayes",
+    "Answers",
+    "BadRows",
+    "BayesClassifier",
+    "Decisions",
+    "GaussianBayes",
+    "MinimumRisk",
+    "ModelFileError",
+    "NaiveBayes",
+    "WeightedNaiveBayes",
+    "from_bytes",
+    "load",
+]

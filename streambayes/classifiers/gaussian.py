@@ -1,0 +1,99 @@
+"""The Gaussian discriminant: one multivariate normal for each class."""
+
+from streambayes.classifiers.base import BayesClassifier, number_in, one_of
+from streambayes.classifiers.loop import Recipe, State
+from streambayes.classifiers.naive import NAIVE, score_naively
+from streambayes.engine.compiler import inlined
+from streambayes.engine.fields import Part
+from streambayes.evidence.ellipsoids import Ellipsoids, catch_up, fit_ellipsoids
+from streambayes.evidence.joint import Joint, locate, replace_with_normal
+from streambayes.inputs.kinds import KindsArgument
+from streambayes.statistics.covariance import Covariance, queue_row, settle_covariance
+
+MOST_JOINT = 256
+
+
+class CovarianceState(State):
+    covariance = Part(Covariance)
+    ellipsoids = Part(Ellipsoids)
+    joint = Part(Joint)
+
+    def cover(self, joint: list[int]) -> None:
+        self.covariance.cover(joint)
+
+
+@inlined
+def _score(state: CovarianceState) -> None:
+    covariance, shapes, classes = state.covariance, state.ellipsoids, state.prior.known
+    score_naively(state)
+    if not covariance.is_factorised:
+        fit_ellipsoids(shapes, covariance, classes)
+        covariance.is_factorised = 1
+    catch_up(shapes, covariance)
+    locate(state.joint, shapes, covariance, state.densities, state.row, classes)
+    replace_with_normal(state.terms, state.joint, shapes.n)
+
+
+@inlined
+def settle(state: CovarianceState) -> None:
+    settle_covariance(state.covariance, state.prior.unit)
+
+
+@inlined
+def _learn(state: CovarianceState, label: int, amount: float) -> None:
+    row = state.row
+    if queue_row(state.covariance, row.numeric, row.value, row.numbers, label, amount):
+        settle(state)
+
+
+_GAUSSIAN = Recipe(CovarianceState, _score, learn=_learn, settle=settle)
+
+
+class GaussianBayes(BayesClassifier):
+    """Quadratic or linear discriminant analysis, from a running mean and covariance per class.
+
+    The covariance covers up to 256 numeric attributes. Any others enter as in `NaiveBayes`.
+
+    Parameters
+    ----------
+    covariance
+        "full": one for each class. "tied": one for all. "diagonal": no correlations.
+    shrinkage
+        "auto" adds one row's worth of each attribute's overall variance, so it fades as rows
+        accumulate. 0 adds nothing. A number up to 1 also weakens the correlations by that share.
+    half_life, kinds, counts
+        As for `NaiveBayes`.
+
+    Examples
+    --------
+    >>> model = GaussianBayes()
+    >>> for x in range(-20, 20):
+    ...     model.learn_one({"a": x, "b": x + x % 3}, "together")
+    ...     model.learn_one({"a": x, "b": x % 3 - x}, "apart")
+    >>> model.predict_one({"a": 10, "b": -9})
+    'apart'
+    """
+
+    kind = "gaussian"
+
+    def __init__(
+        self,
+        covariance: str = "full",
+        shrinkage: float | str = "auto",
+        half_life: float | None = None,
+        kinds: KindsArgument = None,
+        counts: str = "multinomial",
+    ) -> None:
+        self.covariance, self.shrinkage, self.half_life = covariance, shrinkage, half_life
+        self.kinds, self.counts = kinds, counts
+        one_of("covariance", covariance, ("full", "tied", "diagonal"))
+        share = 0 if shrinkage == "auto" else number_in("shrinkage", shrinkage, 0, 1, '"auto" or ')
+        smoothing = float(shrinkage != 0)
+        if covariance == "diagonal":
+            self._build(NAIVE, kinds, half_life, counts, smoothing)
+            return
+        state = self._build(
+            _GAUSSIAN, kinds, half_life, counts, smoothing, MOST_JOINT, queue=MOST_JOINT
+        )
+        shapes = state.ellipsoids
+        shapes.tied, shapes.smoothing, shapes.coupling = covariance == "tied", smoothing, 1 - share

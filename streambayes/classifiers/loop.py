@@ -1,0 +1,131 @@
+"""The compiled loop behind every call of every classifier: read, score, answer, learn."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numba import types
+
+from streambayes.engine.arithmetic import smaller
+from streambayes.engine.block import Block
+from streambayes.engine.compiler import entry_point, inlined
+from streambayes.engine.fields import Part, Scalar, Use
+from streambayes.evidence.densities import Densities
+from streambayes.evidence.terms import Terms, combine
+from streambayes.inputs.row import Row, read_row
+from streambayes.inputs.rows import Rows
+from streambayes.statistics.absences import Absences, learn_absences
+from streambayes.statistics.coverage import Coverage, learn_coverage
+from streambayes.statistics.moments import Moments, learn_moments
+from streambayes.statistics.prior import LARGEST_UNIT, Prior, learn_prior
+from streambayes.statistics.tallies import Tallies, learn_tallies
+
+_MOST_REPEATS = 16  # a row of weight 3 moves the weights as three rows do, up to this many
+_LONG_BATCH = 4096
+_release_gil = types.ExternalFunction("PyEval_SaveThread", types.int64())
+_acquire_gil = types.ExternalFunction("PyEval_RestoreThread", types.void(types.int64))
+
+
+class State(Block):
+    """What every classifier keeps. Each adds its own parts in a subclass."""
+
+    prior = Part(Prior)
+    coverage = Part(Coverage)
+    moments = Part(Moments)
+    tallies = Part(Tallies)
+    absences = Part(Absences)
+    form = Scalar(int, Use.SETTING)  # of counts and text
+
+    row = Part(Row)
+    densities = Part(Densities)
+    terms = Part(Terms)
+
+    def cover(self, joint: list[int]) -> None:
+        """Tell the covariances, if there are any, which attributes they cover."""
+
+    def recount(self) -> None:
+        super().recount()
+        if self.tallies.once_per_row:
+            self.absences.rebuild(self.tallies)
+
+
+@inlined
+def nothing(state: State, label: int, weight: float) -> None:
+    """For a step that a classifier does not need."""
+
+
+@inlined
+def nothing_deferred(state: State) -> None:
+    """For a classifier whose statistics are always up to date."""
+
+
+class Recipe(NamedTuple):
+    """The kernels that make one classifier."""
+
+    state: type[State]
+    score: Callable[[Any], None]
+    """Fills `state.terms` with evidence and weights for `state.row`."""
+    reweigh: Callable[[Any, int, float], None] = nothing
+    """Learns weights from the scored row, given its label and weight."""
+    learn: Callable[[Any, int, float], None] = nothing
+    """Learns the statistics that `State` lacks, given the row's label and inflated weight."""
+    settle: Callable[[Any], None] = nothing_deferred
+    """Brings deferred statistics up to date."""
+
+
+def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
+    """Returns `run(state.address, rows.address)`.
+
+    That gives 0, or the next row if it stopped there because `prior.unit` must be deflated.
+    """
+    _, score, reweigh, learn, settle = recipe
+    learns_weights = reweigh is not nothing
+
+    def run(state: State, rows: Rows) -> int:
+        prior, coverage, row, terms = state.prior, state.coverage, state.row, state.terms
+        thread = _release_gil() if rows.count >= _LONG_BATCH else 0
+        if rows.settle:
+            settle(state)
+        stopped = 0
+        for i in range(rows.done, rows.count):
+            label, weight, asked = rows.labels[i], rows.weights[i], rows.asked[i] != 0
+            repeats = 1
+            if learns_weights and label >= 0:
+                repeats = math.ceil(smaller(weight, _MOST_REPEATS))
+                weight /= repeats
+            for _ in range(repeats):
+                scoring = asked or (learns_weights and label >= 0)
+                same = read_row(row, rows, i, coverage.low, coverage.cell_uses, not scoring)
+                terms.is_current &= same
+                if scoring and not terms.is_current:
+                    terms.classes, terms.best, terms.is_current = prior.known, -1, 1
+                    if prior.known:
+                        score(state)
+                        combine(terms)
+                if asked:
+                    rows.known[i], rows.best[i], asked = prior.known, terms.best, False
+                    for c in range(prior.known):
+                        rows.probabilities[i, c] = terms.probability[c]
+                if label < 0:
+                    break
+                reweigh(state, label, weight)
+                if row.has_novelty:
+                    read_row(row, rows, i, coverage.low, coverage.cell_uses, scoring)
+                amount = learn_prior(prior, label, weight)
+                learn_coverage(coverage, row, weight)
+                learn_moments(state.moments, row.numeric, row.value, row.numbers, label, amount)
+                learn_tallies(state.tallies, row, label, amount)
+                if state.tallies.once_per_row:
+                    learn_absences(state.absences, state.tallies, row, prior.known, label, amount)
+                learn(state, label, amount)
+                terms.is_current = 0
+                if prior.unit > LARGEST_UNIT * LARGEST_UNIT:  # older rows no longer matter
+                    break
+            if prior.unit > LARGEST_UNIT:
+                stopped = i + 1
+                break
+        if thread:
+            _acquire_gil(thread)
+        return stopped
+
+    return entry_point(run, recipe.state, Rows)

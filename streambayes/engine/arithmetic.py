@@ -1,0 +1,65 @@
+"""Arithmetic that the compiler can turn into vector instructions."""
+
+import math
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+from streambayes.engine.compiler import kernel
+
+TINY = 1e-300
+_LN2 = math.log(2)
+_ROOT_HALF = 0x3FE6A09E667F3BCD  # the bits of sqrt(1/2)
+_SERIES = tuple(2 / power for power in range(19, 0, -2))
+
+
+@intrinsic
+def log(_: Any, x: Any) -> Any:
+    """The natural logarithm of a positive, normal float, to within a few units in the last place.
+
+    With x = m * 2^e and s = (m - 1) / (m + 1), ln x = e ln 2 + 2 (s + s^3/3 + s^5/5 + ...).
+    A call to the C library's `log` would keep its whole loop scalar.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        whole, real = context.get_value_type(types.int64), args[0].type
+        fused = {"flags": ("contract",)}
+        bits = builder.bitcast(args[0], whole)
+        e = builder.ashr(builder.sub(bits, whole(_ROOT_HALF)), whole(52))
+        m = builder.bitcast(builder.sub(bits, builder.shl(e, whole(52))), real)
+        s = builder.fdiv(builder.fsub(m, real(1)), builder.fadd(m, real(1)))
+        square, total = builder.fmul(s, s), real(_SERIES[0])
+        for coefficient in _SERIES[1:]:
+            total = builder.fadd(builder.fmul(total, square, **fused), real(coefficient), **fused)
+        exponent = builder.sitofp(builder.trunc(e, context.get_value_type(types.int32)), real)
+        return builder.fadd(builder.fmul(exponent, real(_LN2)), builder.fmul(total, s), **fused)
+
+    return types.float64(types.float64), emit
+
+
+def _chooser(comparison: str) -> Any:
+    @intrinsic
+    def choose(_: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            if kind is types.int64:
+                return builder.select(builder.icmp_signed(comparison, *args), *args)
+            return builder.select(builder.fcmp_ordered(comparison, *args), *args)
+
+        kind = types.int64 if isinstance(a, types.Integer) else types.float64
+        return kind(kind, kind), emit
+
+    return choose
+
+
+# `max` and `min` of two numbers, in one instruction. With a NaN they give the second.
+larger = _chooser(">")
+smaller = _chooser("<")
+
+
+@kernel
+def dot(a: Any, b: Any, n: int) -> float:
+    total = 0.0
+    for i in range(n):
+        total += a[i] * b[i]
+    return total

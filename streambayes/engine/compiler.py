@@ -1,0 +1,70 @@
+"""Compiles kernels with numba and caches them on disk."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+from streambayes.engine.block import Block
+from streambayes.engine.pointers import BlockType
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counts. NaN marks a missing value, so the
+# fast-math flags that assume there is none stay off.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that other kernels call."""
+    return cast(F, numba.njit(**_INNER, fastmath={"contract", "reassoc", "nsz"})(function))
+
+
+def exact_kernel(function: F) -> F:
+    """A kernel whose arithmetic stays in the order written, since it relies on cancellation."""
+    return cast(F, numba.njit(**_INNER, fastmath=False)(function))
+
+
+def inlined(function: F) -> F:
+    """A kernel that only calls others. Pasting it into its caller saves a round of compiling."""
+    return cast(F, numba.njit(**_INNER, inline="always")(function))
+
+
+@functools.cache
+def _source_digest() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, for an entry point whose name already says what it was built from."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return codegen.magic_tuple()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # The base class first imports all that numba can compile, which doubles start-up time.
+        found = self._load_overload(sig, target_context)
+        if found is None:
+            logging.getLogger("streambayes").info(
+                "Compiling the kernels of %s. This is needed once, and takes up to 20 seconds.",
+                sig[0].block.__module__.rpartition(".")[2] + " Bayes",
+            )
+        return found
+
+
+def entry_point(function: Callable[..., int], *blocks: type[Block]) -> Callable[..., int]:
+    """Compile `function`, to be called from Python with the address of each of its `blocks`."""
+    # Numba notices changes to a function's own file only, so the name covers the whole package.
+    function.__qualname__ = f"{blocks[0].__name__}_{_source_digest()}"
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # no writable directory: compile in each process
+        dispatcher._cache = _Cache(function)
+    return dispatcher.compile(tuple(map(BlockType, blocks)))

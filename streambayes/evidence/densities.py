@@ -1,0 +1,125 @@
+"""Evidence from each numeric attribute by itself: a normal or a heavy-tailed density per class."""
+
+import numpy as np
+
+from streambayes.engine.arithmetic import TINY, log, smaller
+from streambayes.engine.block import Block
+from streambayes.engine.compiler import kernel
+from streambayes.engine.fields import Scalar, Use, scratch
+from streambayes.evidence.terms import Terms, add_terms
+from streambayes.inputs.row import Row
+from streambayes.statistics.moments import Moments
+
+LEAST_VARIANCE = 1e-12  # of a class, as a share of the attribute's overall variance
+FARTHEST = 1e200  # squared distances stop here, so that their sum is finite
+
+
+class Densities(Block):
+    """Each class's density for the numeric attributes of the row in hand, side by side."""
+
+    smoothing = Scalar(float, Use.SETTING)  # rows' worth of overall variance added to each class
+    n = Scalar(int, Use.SCRATCH)
+    attribute = scratch("attributes", dtype=np.int64)
+    version = scratch("classes", dtype=np.int64)
+    count = scratch("classes", "attributes")
+    class_mean = scratch("classes", "attributes")
+    squares = scratch("classes", "attributes")
+    total = scratch("attributes")
+    centre = scratch("attributes")
+    overall = scratch("attributes")  # 1 / the overall variance; 0 for a constant
+
+    mean = scratch("classes", "attributes")
+    precision = scratch("classes", "attributes")
+    height = scratch("classes", "attributes")  # ln(overall deviation / the class's deviation)
+
+
+@kernel
+def inverse_variance(squares: float, count: float, mean: float) -> float:
+    """`count / squares`, or 0 where the variance is no more than the rounding of `mean`."""
+    return count / squares if squares > count * (1e-28 * mean * mean + 1e-280) + TINY else 0.0
+
+
+@kernel
+def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> bool:
+    """Copy the moments that have changed. Returns whether there were any."""
+    n, attributes, own = row.numbers, row.numeric, densities.attribute
+    differences = densities.n ^ n
+    for j in range(n):
+        differences |= own[j] ^ attributes[j]
+        own[j] = attributes[j]
+    densities.n, changed = n, False
+    for c in range(classes):
+        if differences or densities.version[c] != moments.version[c]:
+            densities.version[c], changed = moments.version[c], True
+            count, mean, squares = densities.count[c], densities.class_mean[c], densities.squares[c]
+            counts, means, summed = moments.count[c], moments.mean[c], moments.squares[c]
+            for j in range(n):
+                a = attributes[j]
+                count[j], mean[j], squares[j] = counts[a], means[a], summed[a]
+    return changed
+
+
+@kernel
+def fit_densities(
+    densities: Densities, moments: Moments, row: Row, classes: int, unit: float
+) -> None:
+    """Pull each class's variance toward the overall one. A class with no data gets that alone."""
+    if not _gather(densities, moments, row, classes):
+        return
+    n, total, centre, overall = row.numbers, densities.total, densities.centre, densities.overall
+    for j in range(n):
+        total[j], centre[j], overall[j] = TINY, 0.0, 0.0
+    for c in range(classes):
+        count, mean = densities.count[c], densities.class_mean[c]
+        for j in range(n):
+            total[j] += count[j]
+            centre[j] += count[j] * mean[j]
+    for j in range(n):
+        centre[j] /= total[j]
+    for c in range(classes):
+        count, mean, squares = densities.count[c], densities.class_mean[c], densities.squares[c]
+        for j in range(n):
+            overall[j] += squares[j] + count[j] * (mean[j] - centre[j]) * (mean[j] - centre[j])
+    for j in range(n):
+        overall[j] = inverse_variance(overall[j], total[j], centre[j])
+    extra = densities.smoothing * unit + TINY
+    for c in range(classes):
+        count, own, squares = densities.count[c], densities.class_mean[c], densities.squares[c]
+        mean, precision, height = densities.mean[c], densities.precision[c], densities.height[c]
+        for j in range(n):
+            mean[j] = own[j] + (0.0 if count[j] > 0 else 1.0) * centre[j]
+        for j in range(n):
+            ratio = smaller(
+                (count[j] + extra) / (squares[j] * overall[j] + extra), 1 / LEAST_VARIANCE
+            )
+            precision[j] = ratio * overall[j]
+            height[j] = 0.5 * log(ratio) if overall[j] > 0 else 0.0
+
+
+@kernel
+def add_normal(terms: Terms, densities: Densities, row: Row) -> None:
+    """ln N(x; mean, variance), in units of the overall deviation and without the constant."""
+    first, x = add_terms(terms, row.numeric, row.numbers, 0), row.value
+    for c in range(terms.classes):
+        mean, precision, height = densities.mean[c], densities.precision[c], densities.height[c]
+        evidence = terms.evidence[c]
+        for j in range(row.numbers):
+            distance = smaller((x[j] - mean[j]) * (x[j] - mean[j]) * precision[j], FARTHEST)
+            evidence[first + j] = height[j] - 0.5 * distance
+
+
+@kernel
+def student(distance: float, dimensions: float, freedom: float) -> float:
+    """The log density of Student's t at a squared distance, without the constant."""
+    return -0.5 * (freedom + dimensions) * log(1 + smaller(distance, FARTHEST) / freedom)
+
+
+@kernel
+def add_student(terms: Terms, densities: Densities, row: Row, role: int) -> None:
+    first, x = add_terms(terms, row.numeric, row.numbers, role), row.value
+    for c in range(terms.classes):
+        mean, precision, height = densities.mean[c], densities.precision[c], densities.height[c]
+        evidence = terms.evidence[c]
+        for j in range(row.numbers):
+            distance = (x[j] - mean[j]) * (x[j] - mean[j]) * precision[j]
+            evidence[first + j] = height[j] + student(distance, 1.0, 5.0)

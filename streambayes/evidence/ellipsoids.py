@@ -1,0 +1,137 @@
+"""Factorised covariances, kept up to date at O(d^2) a row."""
+
+import math
+
+import numpy as np
+
+from streambayes.engine.arithmetic import TINY, larger, smaller
+from streambayes.engine.block import Block
+from streambayes.engine.compiler import kernel
+from streambayes.engine.fields import Scalar, Use, scratch
+from streambayes.engine.triangular import add_outer, log_height, whiten
+from streambayes.evidence.densities import LEAST_VARIANCE, inverse_variance
+from streambayes.statistics.covariance import Covariance
+
+_ENOUGH = 10  # rows that an attribute needs to join, unless it is in half of all rows
+
+
+class Ellipsoids(Block):
+    """One covariance for each class or, if `tied`, one for all: `scatter[m] / size[m]`.
+
+    They are over the `n` attributes that vary and have enough data, each in units of its overall
+    deviation.
+    """
+
+    tied = Scalar(int, Use.SETTING)
+    smoothing = Scalar(float, Use.SETTING)  # rows' worth of overall variance on each diagonal
+    coupling = Scalar(float, Use.SETTING)  # what is kept of the rest: 1 - shrinkage
+
+    n = Scalar(int, Use.SCRATCH)
+    applied = Scalar(int, Use.SCRATCH)  # how many queued rows are included
+    member = scratch("joint", dtype=np.int64)  # (n,) positions along "joint"
+    place = scratch("joint", dtype=np.int64)  # the reverse, or -1
+    scale = scratch("joint")
+    rows = scratch("classes")
+    centre = scratch("classes", "joint")
+    size = scratch("classes")
+    scatter = scratch("classes", "joint", "joint")
+    whitener = scratch("classes", "joint", "joint")
+    height = scratch("classes")  # -ln|scatter| / 2
+    vector = scratch("joint")
+    work = scratch("joint")
+
+
+@kernel
+def _choose_members(shapes: Ellipsoids, covariance: Covariance, classes: int) -> None:
+    n, most = 0, 0.0
+    for i in range(covariance.dimensions):
+        total, centre, squares = TINY, 0.0, 0.0
+        for c in range(classes):
+            total += covariance.count[c, i, i]
+            centre += covariance.count[c, i, i] * covariance.mean[c, i, i]
+        centre /= total
+        for c in range(classes):
+            gap = covariance.mean[c, i, i] - centre
+            squares += covariance.products[c, i, i] + covariance.count[c, i, i] * gap * gap
+        shapes.vector[i], shapes.work[i] = total, inverse_variance(squares, total, centre)
+        most = larger(total, most)
+    for i in range(covariance.dimensions):
+        shapes.place[i] = -1
+        if shapes.work[i] > 0 and shapes.vector[i] > smaller(_ENOUGH * covariance.unit, most / 2):
+            shapes.member[n], shapes.place[i], shapes.scale[n] = i, n, math.sqrt(shapes.work[i])
+            n += 1
+    shapes.n = n
+
+
+@kernel
+def _factorise(shapes: Ellipsoids, covariance: Covariance, m: int, last: int) -> None:
+    """Build matrix `m` from the classes `m` to `last`."""
+    n, member, scale, least = shapes.n, shapes.member, shapes.scale, shapes.vector
+    scatter, extra = shapes.scatter[m], shapes.smoothing * covariance.unit + TINY
+    size = extra
+    for c in range(m, last + 1):
+        size += shapes.rows[c]
+    for i in range(n):
+        for j in range(i + 1):
+            count, products = extra, 0.0
+            for c in range(m, last + 1):
+                count += covariance.count[c, member[i], member[j]]
+                products += covariance.products[c, member[i], member[j]]
+            scatter[i, j] = products * scale[i] * scale[j] * (size / count) * shapes.coupling
+            if i == j:
+                added = larger(extra / count, LEAST_VARIANCE) * size
+                own = products * scale[i] * scale[i] * (size / count)
+                scatter[i, i], least[i] = own + added, 0.5 * (added + own * (1 - shapes.coupling))
+    # Pairs counted over different rows can contradict each other; weaken them until they agree.
+    kept, attempts = 1.0, 0
+    while not whiten(scatter, shapes.whitener[m], n, least, shapes.work) and attempts < 6:
+        attempts += 1
+        weaker = 0.0 if attempts == 6 else 1 - 0.025 * (1 << attempts)
+        for i in range(n):
+            least[i] = 0.25 * (1 - weaker) * scatter[i, i]
+            for j in range(i):
+                scatter[i, j] *= weaker / kept
+        kept = weaker
+    shapes.size[m], shapes.height[m] = size, log_height(shapes.whitener[m], n)
+
+
+@kernel
+def fit_ellipsoids(shapes: Ellipsoids, covariance: Covariance, classes: int) -> None:
+    """Factorise the statistics as they were last settled."""
+    _choose_members(shapes, covariance, classes)
+    for c in range(classes):
+        shapes.rows[c] = 0.0
+        for i in range(shapes.n):
+            p = shapes.member[i]
+            shapes.rows[c] = larger(covariance.count[c, p, p], shapes.rows[c])
+            shapes.centre[c, i] = covariance.mean[c, p, p]
+    for m in range(1 if shapes.tied else classes):
+        _factorise(shapes, covariance, m, classes - 1 if shapes.tied else m)
+    shapes.applied = 0
+
+
+@kernel
+def catch_up(shapes: Ellipsoids, covariance: Covariance) -> None:
+    """Include the complete rows queued since, by one rank-one update each."""
+    n, v = shapes.n, shapes.vector
+    for q in range(shapes.applied, covariance.queued):
+        c, amount = covariance.queue_label[q], covariance.queue_amount[q]
+        m, centre, complete = 0 if shapes.tied else c, shapes.centre[c], True
+        for i in range(n):
+            v[i] = covariance.queue[q, shapes.member[i]] - centre[i]
+            complete &= not math.isnan(v[i])
+        if not complete:
+            continue
+        share = amount / (shapes.rows[c] + amount)
+        root = math.sqrt(shapes.rows[c] * share * shapes.coupling)
+        for i in range(n):
+            centre[i] += share * v[i]
+            v[i] *= root * shapes.scale[i]
+            scatter = shapes.scatter[m, i]
+            for j in range(i + 1):
+                scatter[j] += v[i] * v[j]
+        add_outer(shapes.whitener[m], v, n, shapes.work)
+        shapes.rows[c] += amount
+        shapes.size[m] += amount * shapes.coupling
+        shapes.height[m] = log_height(shapes.whitener[m], n)
+    shapes.applied = covariance.queued

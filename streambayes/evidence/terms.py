@@ -1,0 +1,80 @@
+"""The one formula: score(c) = sum_k weight_k * evidence_k(c), where term 0 is the prior."""
+
+import math
+
+import numpy as np
+
+from streambayes.engine.arithmetic import TINY, dot, larger, log
+from streambayes.engine.block import Block
+from streambayes.engine.compiler import kernel
+from streambayes.engine.fields import Scalar, Use, Vector, scratch
+from streambayes.inputs.schema import SHARED
+from streambayes.statistics.prior import Prior
+
+TIE = 1e-12  # scores this close differ only by rounding, and the first class wins
+
+
+class Terms(Block):
+    """The evidence about the row in hand."""
+
+    count = Scalar(int, Use.SCRATCH)
+    classes = Scalar(int, Use.SCRATCH)
+    is_current = Scalar(int, Use.SCRATCH)  # whether nothing was learned since it was scored
+    evidence = scratch("classes", "terms")
+    attribute = scratch("terms", dtype=np.int64)
+    role = scratch("terms", dtype=np.int64)  # tells apart the terms of one attribute
+    weight = scratch("terms", fill=1)
+    score = scratch("classes")
+    probability = scratch("classes")
+    best = Scalar(int, Use.SCRATCH)
+
+
+@kernel
+def start_terms(terms: Terms, prior: Prior, use_prior: bool) -> None:
+    """Begin with the prior alone."""
+    terms.count, terms.classes = 1, prior.known
+    terms.attribute[0], terms.role[0] = SHARED, 0
+    total = 0.0
+    for c in range(prior.known):
+        total += prior.weight[c]
+    for c in range(prior.known):
+        terms.evidence[c, 0] = log(larger(prior.weight[c] / total, TINY)) if use_prior else 0.0
+
+
+@kernel
+def add_terms(terms: Terms, attributes: Vector, n: int, role: int) -> int:
+    """Make room for a term for each of `n` attributes, and return the index of the first."""
+    first, owners, roles = terms.count, terms.attribute, terms.role
+    for j in range(n):
+        owners[first + j], roles[first + j] = attributes[j], role
+    terms.count = first + n
+    return first
+
+
+@kernel
+def add_shared_term(terms: Terms, role: int) -> int:
+    """Make room for a term about the whole row, with no evidence yet, and return its index."""
+    k = terms.count
+    terms.attribute[k], terms.role[k], terms.count = SHARED, role, k + 1
+    for c in range(terms.classes):
+        terms.evidence[c, k] = 0.0
+    return k
+
+
+@kernel
+def combine(terms: Terms) -> None:
+    """Sum the weighted terms into scores, and the scores into probabilities."""
+    score, probability = terms.score, terms.probability
+    top, total = -math.inf, 0.0
+    for c in range(terms.classes):
+        score[c] = dot(terms.evidence[c], terms.weight, terms.count)
+        top = larger(score[c], top)
+    terms.best = 0
+    for c in range(terms.classes - 1, -1, -1):
+        if score[c] >= top - TIE:
+            probability[c], terms.best = 1.0, c
+        else:
+            probability[c] = math.exp(score[c] - top)
+        total += probability[c]
+    for c in range(terms.classes):
+        probability[c] /= total

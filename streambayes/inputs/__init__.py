@@ -1,0 +1,1 @@
+"""From dicts and frames to the numbered entries that kernels read."""

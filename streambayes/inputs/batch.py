@@ -1,0 +1,129 @@
+"""A batch of rows, labels and weights, checked whole before anything is learned."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from streambayes.answers import is_dicts
+from streambayes.engine.fields import Vector
+from streambayes.errors import BadRows
+from streambayes.inputs.encoder import Encoder
+from streambayes.inputs.rows import Rows, Steps
+from streambayes.inputs.schema import MOST_CLASSES, Schema
+from streambayes.inputs.values import Label, as_label, as_weight
+
+
+def check_label(schema: Schema, value: Any, pending: int = 0) -> Label:
+    """`value` as a label, if there is room for it beside `pending` other new classes."""
+    label = as_label(value)
+    if label not in schema.class_numbers and len(schema.classes) + pending >= MOST_CLASSES:
+        raise ValueError(f"the label {label!r} would pass the limit of {MOST_CLASSES:,} classes")
+    return label
+
+
+def _factorise(y: Any) -> tuple[list[Any], Vector]:
+    if not isinstance(y, list | tuple):
+        from streambayes.inputs.frames import distinct
+
+        y, index = distinct(y)
+        if len(y) < len(index):
+            return y, index
+    try:
+        numbers = {value: number for number, value in enumerate(dict.fromkeys(y))}
+    except TypeError:  # an unhashable label, which the check refuses
+        return list(y), np.arange(len(y))
+    return list(numbers), np.fromiter(map(numbers.__getitem__, y), np.int64, len(y))
+
+
+class Batch:
+    """Raises `BadRows` for all that is wrong. Only if `partly_labelled` may a label be None."""
+
+    def __init__(self, encoder: Encoder, X: Any, y: Any, w: Any, partly_labelled: bool) -> None:
+        self.encoder, self.reasons = encoder, dict[int, str]()
+        self.source: Any = X
+        self.planned: Rows | None = None
+        try:
+            self._read_rows(X)
+        except BadRows as error:
+            self.reasons = error.reasons
+        self.count = X.shape[0] if hasattr(X, "shape") else len(X)
+        self._read_weights(w)
+        self.classes: dict[Label, int] = {}
+        self.labels = np.full(self.count, -1)
+        if y is not None or not partly_labelled:
+            self._read_labels(y, partly_labelled)
+        if self.reasons:
+            raise BadRows(self.reasons)
+
+    def _read_rows(self, X: Any) -> None:
+        if is_dicts(X):
+            self.planned = self.encoder.plan.table(X)
+            if self.planned is None:
+                self.encoder.kinds.check_rows(X)
+        else:
+            from streambayes.inputs.frames import Table
+
+            self.source = Table(X, self.encoder.kinds)
+
+    def _read_weights(self, w: Any) -> None:
+        if np.ndim(w) == 0:
+            self.weights = np.full(self.count, as_weight(w))
+            return
+        self.weights = np.array(w, float)
+        if self.weights.shape != (self.count,):
+            raise ValueError(f"X has {self.count:,} rows, but w has {len(w):,} weights")
+        for row in np.flatnonzero(~((self.weights > 0) & (self.weights < 1e6))).tolist():
+            try:
+                as_weight(self.weights[row].item())
+            except ValueError as error:
+                self.reasons[row] = str(error)
+
+    def _read_labels(self, y: Any, partly_labelled: bool) -> None:
+        if y is None or isinstance(y, str) or not hasattr(y, "__len__") or len(y) != self.count:
+            raise ValueError(f"X has {self.count:,} rows, so y must hold that many labels")
+        values, index = _factorise(y)
+        learned = self.weights > 0
+        learned[list(self.reasons)] = False
+        order: Any = range(len(values))
+        if not learned.all():
+            order = dict.fromkeys(index[learned].tolist())
+        schema, numbers, faults = self.encoder.schema, np.full(len(values), -1), {}
+        for position in [*order, *set(range(len(values))).difference(order)]:
+            if values[position] is None and partly_labelled:
+                continue
+            try:
+                label = check_label(schema, values[position], len(self.classes))
+            except ValueError as error:
+                faults[position] = str(error)
+                continue
+            if label in schema.class_numbers:
+                numbers[position] = schema.class_numbers[label]
+            elif position in order:
+                new = len(schema.classes) + len(self.classes)
+                numbers[position] = self.classes.setdefault(label, new)
+        if faults:
+            rows = np.flatnonzero(np.isin(index, list(faults))).tolist()
+            self.reasons = {row: faults[index[row]] for row in rows} | self.reasons
+        self.labels = numbers[index]
+        self.labels[~learned] = -1
+
+    def begin(self, predict: Any) -> Steps:
+        """Add the new classes, and say what to do with each row."""
+        asked = np.broadcast_to(np.asarray(predict, bool), self.count).astype(np.uint8)
+        schema = self.encoder.schema
+        for label in self.classes:
+            schema.add_class(label)
+        return Steps(self.labels, self.weights, asked, len(schema.classes) if asked.any() else 0)
+
+    def segments(self) -> Iterator[Rows]:
+        """Encode the rows. Each segment must be run before the next is taken."""
+        learning, source = self.labels >= 0, self.source
+        whole = self.planned if is_dicts(source) else source.rows(self.encoder, learning)
+        if whole is None:
+            rows = source if is_dicts(source) else source.dicts()
+            yield from self.encoder.segments(rows, learning.tolist())
+        else:
+            if learning.any():
+                self.encoder.schema.widen(whole.width)
+            yield whole

@@ -1,0 +1,76 @@
+"""The row in hand, sorted by kind and with missing values left out."""
+
+import numpy as np
+
+from streambayes.engine.block import Block
+from streambayes.engine.compiler import exact_kernel
+from streambayes.engine.fields import Scalar, Use, Vector, scratch
+from streambayes.inputs.rows import BAG, CATEGORY, NUMBER, Rows
+from streambayes.inputs.values import LARGEST
+
+
+class Row(Block):
+    numbers = Scalar(int, Use.SCRATCH)
+    numeric = scratch("attributes", dtype=np.int64)
+    value = scratch("attributes")
+
+    categories = Scalar(int, Use.SCRATCH)
+    categorical = scratch("attributes", dtype=np.int64)
+    category = scratch("attributes", dtype=np.int64)
+
+    bags = Scalar(int, Use.SCRATCH)
+    bag = scratch("attributes", dtype=np.int64)
+    bag_start = scratch("attributes", dtype=np.int64)  # bag j: words bag_start[j]:bag_start[j + 1]
+    word = scratch("words", dtype=np.int64)
+    amount = scratch("words")
+
+    has_novelty = Scalar(int, Use.SCRATCH)  # whether something not yet learned was left out
+
+
+@exact_kernel
+def read_row(
+    row: Row, rows: Rows, i: int, low: Vector, cell_uses: Vector, keep_novel: bool
+) -> bool:
+    """Take row `i` in hand. Returns whether it equals the row that was in hand before.
+
+    `low` is infinite for attributes, and `cell_uses` zero for cells, that are not yet learned.
+    """
+    codes, places, values, is_table = rows.codes, rows.places, rows.values, rows.is_table
+    numeric, value, categorical, category = row.numeric, row.value, row.categorical, row.category
+    first, last = (0, rows.width) if is_table else (places[i], places[i + 1])
+    start = i * rows.step
+    numbers = categories = bags = words = 0
+    same, novel = True, False
+    for j in range(first, last):
+        index, tag = codes[j] >> 2, codes[j] & 3
+        x = values[start + places[j] if is_table else j]
+        if not abs(x) <= LARGEST:
+            continue
+        if tag == NUMBER:
+            if keep_novel or low[index] <= LARGEST:
+                same &= (numeric[numbers] == index) & (value[numbers] == x)
+                numeric[numbers], value[numbers] = index, x
+                numbers += 1
+            else:
+                novel = True
+        elif tag == CATEGORY:
+            cell = np.int64(x)
+            if cell >= 0 and (keep_novel or cell_uses[cell] > 0):
+                same &= category[categories] == cell
+                categorical[categories], category[categories] = index, cell
+                categories += 1
+            else:
+                novel |= cell >= 0
+        elif tag == BAG:
+            row.bag[bags], row.bag_start[bags] = index, words
+            bags += 1
+        elif index >= 0 and x > 0:
+            if keep_novel or cell_uses[index] > 0:
+                row.word[words], row.amount[words] = index, x
+                words += 1
+            else:
+                novel = True
+    same &= (numbers == row.numbers) & (categories == row.categories) & (bags + row.bags == 0)
+    row.numbers, row.categories, row.bags, row.bag_start[bags] = numbers, categories, bags, words
+    row.has_novelty = novel
+    return same

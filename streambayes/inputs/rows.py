@@ -1,0 +1,87 @@
+"""Rows as kernels read them: a code and a value for each entry."""
+
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+
+from streambayes.engine.block import Block
+from streambayes.engine.fields import Array, Scalar, Vector
+
+# A code is `4 * index + tag`.
+NUMBER = 0  # index: an attribute; value: its number, or NaN
+CATEGORY = 1  # index: an attribute; value: its category's cell, or -1
+BAG = 2  # index: a text attribute or the counts, whose words follow
+WORD = 3  # index: a cell; value: how often the word occurs
+
+
+class Steps:
+    """What to do with each row of a batch, and where its answer goes."""
+
+    def __init__(self, labels: Vector, weights: Vector, asked: Vector, classes: int) -> None:
+        self.labels, self.weights, self.asked = labels, weights, asked
+        self.probabilities = np.zeros((len(labels), classes))
+        self.known = np.zeros(len(labels), np.int64)
+        self.best = np.full(len(labels), -1)
+
+    @classmethod
+    def asking(cls, count: int, classes: int) -> "Steps":
+        return cls(np.full(count, -1), np.ones(count), np.ones(count, np.uint8), classes)
+
+
+class Rows(Block):
+    """Rows for one call of a kernel.
+
+    In a table, all rows share `width` codes, and entry j of row i has the value
+    `values[i * step + places[j]]`. Otherwise row i is entries `places[i]` to `places[i + 1]`.
+    """
+
+    count = Scalar(int)
+    done = Scalar(int)
+    is_table = Scalar(int)
+    width = Scalar(int)
+    step = Scalar(int)
+    settle = Scalar(int)  # whether to bring deferred statistics up to date first
+    codes = Array("entries", dtype=np.int64)
+    values = Array("entries")
+    places = Array("entries", dtype=np.int64)
+
+    labels = Array("rows", dtype=np.int64)  # the class to learn, or -1
+    weights = Array("rows")
+    asked = Array("rows", dtype=np.uint8)
+    probabilities = Array("rows", "classes")
+    known = Array("rows", dtype=np.int64)
+    best = Array("rows", dtype=np.int64)
+
+    @classmethod
+    def table(cls, codes: Sequence[int], values: Vector, settle: int = 0) -> "Rows":
+        """Rows from a (rows, codes) matrix in either memory order. Negative codes are left out."""
+        by_column = values.flags.f_contiguous and not values.flags.c_contiguous
+        given = np.array(codes, np.int64)
+        columns = np.flatnonzero(given >= 0)
+        if not np.any(given[columns] & BAG):  # one order of summing, whatever the columns' order
+            columns = columns[np.argsort(given[columns])]
+        return cls(
+            count=len(values),
+            is_table=1,
+            settle=settle,
+            width=len(columns),
+            step=1 if by_column else len(codes),
+            codes=given[columns],
+            values=values.ravel("F" if by_column else "C"),
+            places=columns * (len(values) if by_column else 1),
+        )
+
+    @classmethod
+    def ragged(cls, codes: array, values: array, places: Sequence[int]) -> "Rows":
+        return cls(count=len(places) - 1, codes=codes, values=values, places=places)
+
+    def longest(self) -> int:
+        """The most entries in one row."""
+        return self.width if self.is_table else int(np.diff(self.places).max(initial=0))
+
+    def follow(self, steps: Steps, first: int) -> "Rows":
+        """Take labels from, and give answers to, the steps from `first` on."""
+        for name, column in vars(steps).items():
+            setattr(self, name, column[first : first + self.count])
+        return self

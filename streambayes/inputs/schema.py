@@ -1,0 +1,187 @@
+"""Gives numbers to the classes, attributes, categories and words that a model has met."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from streambayes.engine.fields import Vector
+from streambayes.inputs.kinds import CATEGORICAL, NUMERIC, TEXT
+from streambayes.inputs.values import Label, Name, as_category, is_marker, is_numeric
+
+SHARED, COUNTS = 0, 1  # two made-up attributes: for terms of the whole row, and for all counts
+LEADING = 512  # this many attributes, the first met, take part in comparisons of whole rows
+
+MOST_CLASSES = 1000
+MOST_ATTRIBUTES = 10_000
+MOST_CATEGORIES = 16_384  # of one attribute
+MOST_CELLS = 131_072  # categories and words of all attributes together
+
+
+@dataclass(slots=True)
+class Attribute:
+    number: int
+    name: Any
+    kind: str
+    cells: dict[Any, int] = field(default_factory=dict)
+    """The cell, which is a row of the table of counts, of each category or word."""
+    spellings: dict[Any, int] = field(default_factory=dict)
+    """The same cells, under the values as they arrive, to save respelling them."""
+
+    def cell(self, value: Any) -> int:
+        cell = self.spellings.get(value)
+        return self.cells.get(as_category(value), -1) if cell is None else cell
+
+    def turns_numeric(self, value: Any) -> bool:
+        """Whether the number `value` shows that the first values were only stray text."""
+        if len(self.cells) > 32 or not is_numeric(value):
+            return False
+        others = [text for text in self.cells if not is_marker(text)]
+        words = [text for text in others if text not in ("true", "false") and not is_numeric(text)]
+        return not others or (len(words) <= 2 and len(others) - len(words) >= 8)
+
+
+class Schema:
+    def __init__(self, most_joint: int) -> None:
+        self.most_joint = most_joint
+        self.classes: list[Label] = []
+        self.class_numbers: dict[Label, int] = {}
+        self.attributes = [Attribute(SHARED, None, TEXT), Attribute(COUNTS, None, TEXT)]
+        self.by_name: dict[Name, Attribute] = {}
+        self.owners: list[int] = []  # the attribute of each cell
+        self.joint: list[int] = []  # the numeric attributes that covariances cover
+        self.widest = 0  # the most attributes that a learned row had
+        self.grown = True  # whether the arrays have yet to follow a change
+        self.full = False  # whether a limit was passed, so that rare entries must go
+
+    def sizes(self) -> dict[str, int]:
+        return {
+            "classes": len(self.classes),
+            "attributes": len(self.attributes),
+            "leading": min(len(self.attributes), LEADING),
+            "cells": len(self.owners),
+            "joint": len(self.joint),
+            "width": self.widest + 2,
+        }
+
+    def add_class(self, label: Label) -> int:
+        if label not in self.class_numbers:
+            self.class_numbers[label] = len(self.classes)
+            self.classes.append(label)
+            self.grown = True
+        return self.class_numbers[label]
+
+    def add_attribute(self, name: Name, kind: str) -> Attribute:
+        attribute = self.by_name[name] = Attribute(len(self.attributes), name, kind)
+        self.attributes.append(attribute)
+        self.set_kind(attribute, kind)
+        self.full |= len(self.by_name) > MOST_ATTRIBUTES
+        return attribute
+
+    def set_kind(self, attribute: Attribute, kind: str) -> None:
+        attribute.kind = kind
+        if kind == NUMERIC and len(self.joint) < self.most_joint:
+            self.joint.append(attribute.number)
+        self.grown = True
+
+    def add_cell(self, attribute: Attribute, key: Any) -> int:
+        cell = attribute.cells.get(key)
+        if cell is None:
+            cell = attribute.cells[key] = len(self.owners)
+            self.owners.append(attribute.number)
+            self.grown = True
+            crowded = attribute.kind == CATEGORICAL and len(attribute.cells) > MOST_CATEGORIES
+            self.full |= crowded or cell >= MOST_CELLS
+        return cell
+
+    def widen(self, width: int) -> None:
+        width = min(width, len(self.attributes))
+        if width > self.widest:
+            self.widest, self.grown = width, True
+
+    def adopt(
+        self, other: "Schema", attributes: Iterable[int], cells: Vector | None = None
+    ) -> dict[str, Vector]:
+        """Add `other`'s classes, its given attributes, and its cells where `cells` is true.
+
+        Returns the number here of each index of `other`, by axis; -1 where it was left out.
+        """
+        moves = {axis: np.full(size, -1) for axis, size in other.sizes().items() if axis != "width"}
+        moves["classes"][:] = [self.add_class(label) for label in other.classes]
+        for number in attributes:
+            theirs = other.attributes[number]
+            ours = self.attributes[number] if number <= COUNTS else self.by_name.get(theirs.name)
+            if ours is None:
+                ours = self.add_attribute(theirs.name, theirs.kind)
+            elif theirs.kind == NUMERIC != ours.kind:
+                self.set_kind(ours, NUMERIC)
+            moves["attributes"][number] = ours.number
+            kept = {key: cell for key, cell in theirs.cells.items() if cells is None or cells[cell]}
+            moves["cells"][list(kept.values())] = [self.add_cell(ours, key) for key in kept]
+        leading = moves["attributes"][:LEADING]
+        moves["leading"] = np.where(leading < LEADING, leading, -1)
+        positions = {number: position for position, number in enumerate(self.joint)}
+        moves["joint"][:] = [positions.get(moves["attributes"][n], -1) for n in other.joint]
+        self.widest = max(self.widest, other.widest)
+        return moves
+
+    def thinned(self, uses: Vector, cell_uses: Vector) -> tuple["Schema", dict[str, Vector]]:
+        """A schema with the more used half of whatever passed its limit, and the moves into it."""
+        numbers = np.arange(COUNTS + 1, len(self.attributes))
+        kept = [SHARED, COUNTS, *_commoner_half(numbers, uses, MOST_ATTRIBUTES).tolist()]
+        pools = []
+        for attribute in map(self.attributes.__getitem__, kept):
+            cells = np.fromiter(attribute.cells.values(), np.int64)
+            limit = MOST_CATEGORIES if attribute.kind == CATEGORICAL else len(cells)
+            pools.append(_commoner_half(cells, cell_uses, limit))
+        stays = np.zeros(len(self.owners), bool)
+        stays[_commoner_half(np.sort(np.concatenate(pools)), cell_uses, MOST_CELLS)] = True
+        thin = Schema(self.most_joint)
+        return thin, thin.adopt(self, kept, stays)
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "classes": list(self.classes),
+            "attributes": [(each.name, each.kind, list(each.cells)) for each in self.attributes],
+            "owners": list(self.owners),
+            "joint": list(self.joint),
+            "widest": self.widest,
+        }
+
+    def restore(self, data: dict[str, Any]) -> None:
+        for label in data["classes"]:
+            self.add_class(label)
+        for name, kind, _ in data["attributes"][COUNTS + 1 :]:
+            self.add_attribute(hashable(name), kind)
+        self.owners, self.joint, self.widest = data["owners"], data["joint"], data["widest"]
+        numbers = set(range(len(self.attributes)))
+        kinds = {attribute.kind for attribute in self.attributes}
+        if not (
+            numbers.issuperset(self.owners + self.joint)
+            and kinds <= {NUMERIC, CATEGORICAL, TEXT}
+            and len(set(self.joint)) == len(self.joint) <= self.most_joint
+        ):
+            raise ValueError("its attributes do not add up")
+        cells = np.argsort(self.owners, kind="stable")
+        ends = np.cumsum(np.bincount(np.array(self.owners, int), minlength=len(numbers)))
+        pools = np.split(cells, ends[:-1])
+        for attribute, (*_, keys), pool in zip(
+            self.attributes, data["attributes"], pools, strict=True
+        ):
+            keys = map(hashable, keys) if attribute.number == COUNTS else keys
+            attribute.cells = dict(zip(keys, pool.tolist(), strict=True))
+            if attribute.kind == CATEGORICAL:
+                attribute.spellings = dict(attribute.cells)
+
+
+def hashable(name: Any) -> Name:
+    """A name as it was before a model file turned its tuple into a list."""
+    return tuple(name) if isinstance(name, list) else name
+
+
+def _commoner_half(numbers: Vector, uses: Vector, limit: int) -> Vector:
+    """All of `numbers` if they fit `limit`; else the `limit / 2` most used, newer ones first."""
+    if len(numbers) <= limit:
+        return numbers
+    return np.sort(numbers[np.argsort(uses[numbers], kind="stable")[-(limit // 2) :]])

@@ -1,0 +1,1 @@
+"""What is learned from rows: counts, means, covariances. Each knows how to merge."""

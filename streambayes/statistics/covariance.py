@@ -1,0 +1,147 @@
+"""The running covariance of each pair of numeric attributes in each class.
+
+Each pair has its own count and means, over the rows that held both, so missing values cost no
+accuracy and merging is exact. Rows wait in a queue and are added in groups, which is faster,
+and tells the evidence when to factorise again.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from streambayes.engine.arithmetic import larger, smaller
+from streambayes.engine.block import Block
+from streambayes.engine.compiler import kernel
+from streambayes.engine.fields import Array, Scalar, Use, Vector, scratch
+from streambayes.statistics.moments import pool
+
+
+class Covariance(Block):
+    count = Array("classes", "joint", "joint", decays=True)
+    mean = Array("classes", "joint", "joint")  # [c, i, j]: of i, in the rows that also held j
+    products = Array("classes", "joint", "joint", decays=True)  # summed products of deviations
+    rows = Scalar(int)
+    unit = Scalar(float, decays=True)  # the weight of one row when the queue was last emptied
+
+    queued = Scalar(int, upto="queue")
+    queue = Array("queue", "joint", fill=math.nan)
+    queue_label = Array("queue", dtype=np.int64, refers="classes")
+    queue_amount = Array("queue", decays=True)
+
+    patience = Scalar(int, Use.SETTING)  # the most rows that may wait
+    memory = Scalar(float, Use.SETTING)  # the most that `count` may reach, or 0 for no limit
+    dimensions = Scalar(int, Use.SETTING)  # how many of "joint" are in use
+    position = scratch("attributes", dtype=np.int64, fill=-1)  # along "joint", or -1
+    is_factorised = Scalar(int, Use.SCRATCH)
+    group = scratch("queue", dtype=np.int64)
+    held = scratch("joint", dtype=np.int64)
+    centre = scratch("joint")
+    summed = scratch("joint")
+    gaps = scratch("queue", "joint")
+
+    def cover(self, attributes: list[int]) -> None:
+        self.dimensions = len(attributes)
+        self.is_factorised = 0
+        self.position[:] = -1
+        self.position[attributes] = range(len(attributes))
+
+    def absorb(self, others: Sequence[Self]) -> None:
+        """All queues must be empty."""
+        self.unit = 1.0
+        for other in others:
+            self.rows += other.rows
+            self.count, self.mean, self.products = pool(
+                (self.count, self.mean, self.products),
+                (other.count, other.mean, other.products),
+                paired=True,
+            )
+
+
+@kernel
+def _add_group(covariance: Covariance, members: int, c: int) -> None:
+    """Add queued rows of one class that hold the same attributes, by Chan's formula."""
+    queue, group, held, gaps = covariance.queue, covariance.group, covariance.held, covariance.gaps
+    centre, summed, amounts = covariance.centre, covariance.summed, covariance.queue_amount
+    first, n, added = queue[group[0]], 0, 0.0
+    for i in range(covariance.dimensions):
+        if not math.isnan(first[i]):
+            held[n], centre[n] = i, 0.0
+            n += 1
+    for m in range(members):
+        added += amounts[group[m]]
+        for i in range(n):
+            gaps[m, i] = queue[group[m], held[i]] - first[held[i]]
+            centre[i] += amounts[group[m]] * gaps[m, i]
+    counts, means, products = covariance.count[c], covariance.mean[c], covariance.products[c]
+    room = (
+        larger(covariance.memory - added, covariance.memory / 2) if covariance.memory else math.inf
+    )
+    for i in range(n):
+        centre[i] /= added
+        for j in range(i + 1):
+            summed[j] = -added * centre[i] * centre[j]
+        for m in range(1, members):
+            gap, scaled = gaps[m], amounts[group[m]] * gaps[m, i]
+            for j in range(i + 1):
+                summed[j] += scaled * gap[j]
+        for j in range(i + 1):
+            p, q = held[i], held[j]
+            before, earlier = counts[p, q], products[p, q]
+            if before > room:
+                before, earlier = room, earlier * room / before
+            share = added / (before + added)
+            p_gap, q_gap = first[p] - means[p, q] + centre[i], first[q] - means[q, p] + centre[j]
+            means[p, q], means[q, p] = means[p, q] + share * p_gap, means[q, p] + share * q_gap
+            counts[p, q] = counts[q, p] = before + added
+            total = earlier + summed[j] + before * share * p_gap * q_gap
+            products[p, q] = products[q, p] = total
+
+
+@kernel
+def settle_covariance(covariance: Covariance, unit: float) -> None:
+    """Empty the queue into the statistics."""
+    queue, labels, amounts = covariance.queue, covariance.queue_label, covariance.queue_amount
+    for first in range(covariance.queued):
+        members = 0
+        for q in range(first, covariance.queued if amounts[first] > 0 else first):
+            alike, i = labels[q] == labels[first] and amounts[q] > 0, 0
+            while alike and i < covariance.dimensions:
+                alike = math.isnan(queue[q, i]) == math.isnan(queue[first, i])
+                i += 1
+            if alike:
+                covariance.group[members] = q
+                members += 1
+        if members:
+            _add_group(covariance, members, labels[first])
+        for m in range(members):
+            amounts[covariance.group[m]] = 0.0
+    covariance.rows += covariance.queued
+    covariance.queued, covariance.is_factorised, covariance.unit = 0, 0, unit
+
+
+@kernel
+def queue_row(
+    covariance: Covariance, attributes: Vector, values: Vector, n: int, label: int, amount: float
+) -> bool:
+    """Queue a row. Returns whether to settle now, which is sooner early on and for anything new."""
+    q = covariance.queued
+    queued, counts, position = covariance.queue[q], covariance.count[label], covariance.position
+    for i in range(covariance.dimensions):
+        queued[i] = math.nan
+    held, is_new = 0, False
+    for j in range(n):
+        i = position[attributes[j]]
+        if i >= 0:
+            queued[i] = values[j]
+            is_new |= counts[i, i] == 0
+            held += 1
+    covariance.queue_label[q], covariance.queue_amount[q] = label, amount
+    covariance.queued = q + 1
+    wait = smaller(larger(held, covariance.patience), covariance.rows // 8)
+    return is_new or q + 1 >= wait or (covariance.patience == 0 and held <= EAGER)
+
+
+EAGER = 16
+"""Without `patience`, rows of up to this many numbers never wait: factorising them is cheap."""

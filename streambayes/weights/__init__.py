@@ -1,0 +1,1 @@
+"""Rules that set the weight of each term."""

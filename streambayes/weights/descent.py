@@ -1,0 +1,65 @@
+"""Non-negative weights, moved by AdaGrad steps on the log loss."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from streambayes.engine.arithmetic import larger, smaller
+from streambayes.engine.block import Block
+from streambayes.engine.compiler import kernel
+from streambayes.engine.fields import Array, Scalar, Vector, scratch
+from streambayes.evidence.terms import Terms
+
+_STEEPEST = 8.0  # a larger gradient comes from an outlier, and would freeze its weight
+_DECAY = 0.9995
+_LEAST_ENERGY = 1e-2
+
+
+class Descent(Block):
+    weight = Array("attributes", "roles")
+    energy = Array("attributes", "roles")  # summed squared gradients; 0 before the first step
+    steps = Scalar(float)
+    rate = scratch("terms")
+    gradient = scratch("terms")
+    summed = scratch("terms")
+
+    def absorb(self, others: Sequence[Self]) -> None:
+        parts = [self, *others]
+        shares = np.array([(part.energy > 0) * part.steps for part in parts])
+        shares /= np.maximum(shares.sum(axis=0), 1e-300)
+        self.weight = (shares * [part.weight for part in parts]).sum(axis=0)
+        self.energy = (shares * [part.energy for part in parts]).sum(axis=0)
+        self.steps = sum(part.steps for part in parts)
+
+
+@kernel
+def weigh_by_descent(descent: Descent, terms: Terms, own: Vector, shared: Vector) -> None:
+    """Look up each term's weight. One with none yet starts at `own[role]` or `shared[role]`."""
+    attributes, roles, weights = terms.attribute, terms.role, terms.weight
+    learned, energy = descent.weight, descent.energy
+    for k in range(terms.count):
+        a, role = attributes[k], roles[k]
+        weights[k] = learned[a, role] if energy[a, role] > 0 else own[role] if a else shared[role]
+
+
+@kernel
+def descend(descent: Descent, terms: Terms, label: int, weight: float) -> None:
+    """Step each term's weight at `descent.rate`, from the probabilities in `terms`."""
+    count, gradient, summed, rate = terms.count, descent.gradient, descent.summed, descent.rate
+    attributes, roles, weights = terms.attribute, terms.role, terms.weight
+    learned, energy, own = descent.weight, descent.energy, terms.evidence[label]
+    for k in range(count):
+        gradient[k], summed[k] = 0.0, energy[attributes[k], roles[k]]
+    for c in range(terms.classes):
+        evidence, chance = terms.evidence[c], weight * terms.probability[c]
+        for k in range(count if c != label and chance > 1e-12 else 0):
+            gradient[k] += chance * (evidence[k] - own[k])
+    for k in range(count):
+        slope = larger(smaller(gradient[k], _STEEPEST), -_STEEPEST)
+        summed[k] = larger(_DECAY * summed[k], _LEAST_ENERGY) + slope * slope
+        weights[k] = larger(weights[k] - rate[k] * slope / math.sqrt(summed[k]), 0.0)
+    for k in range(count):
+        learned[attributes[k], roles[k]], energy[attributes[k], roles[k]] = weights[k], summed[k]
+    descent.steps += weight
