@@ -44,6 +44,7 @@ class Worker:
                 log.warning("%s; going back to the last commit", error)
             finally:
                 self._monitor.ready(False)
+            self._monitor.heartbeat()
             self._stopping.wait(RETRY_SECONDS)
 
     def _join_and_work(self, until_idle: bool) -> None:

@@ -13,10 +13,10 @@ from consumers.messages import Decoder, RegistryUnavailable
 from consumers.monitoring.monitor import Monitor
 from consumers.worker.inputs import Inputs, starting_offsets
 from consumers.worker.models import Blueprint, SharedModel
+from consumers.worker.peers import Peers
 from consumers.worker.restore import Reading, restore
-from consumers.worker.state import READ_LIMIT, Board
 from consumers.worker.tenure import Tenure
-from consumers.worker.topics import Layout
+from consumers.worker.topics import Layout, prepare_topics
 
 log = logging.getLogger(__name__)
 
@@ -46,74 +46,91 @@ class Member:
         self._client, self._consumer = client, consumer
         self._generation = consumer.rebalances
         self._unfenced: list[str] = []
+        self._committed = 0.0
 
     def run(self, until_idle: bool) -> None:
         while not self._stopping.is_set():
             self._generation = self._consumer.rebalances
             with suppress(_Over), ExitStack() as resources:
                 resources.callback(self._monitor.aborted)
-                while self._consumer.owned is None:
-                    self._poll(1, 0.1)
-                    self._check_stop()
-                self._serve(self._consumer.owned, resources, until_idle)
+                self._serve(self._await_partitions(), resources, until_idle)
                 return
 
+    def _await_partitions(self) -> list[Partition]:
+        patience = 2 * self._settings.kafka.session_timeout_ms / 1000
+        began = time.monotonic()
+        while self._consumer.owned is None:
+            self._poll(1, 0.1)
+            self._check_stop()
+            if time.monotonic() > began + patience:
+                began = time.monotonic()
+                self._monitor.ready(False)
+                log.warning("still waiting to join the group; is the broker up?")
+        return self._consumer.owned
+
     def _serve(self, owned: list[Partition], resources: ExitStack, until_idle: bool) -> None:
-        began, monitor = time.monotonic(), self._monitor
-        layout = Layout.read(self._client, self._settings)
+        began = time.monotonic()
+        layout = prepare_topics(self._client, self._settings)
         seats = layout.seats(owned)
         self._unfenced = seats[1:]
         producer = resources.enter_context(closing(self._producer(seats[0]))) if seats else None
         reading = Reading(self._settings, self._client, self._while_restoring)
-        following = resources.enter_context(ExitStack())
-        follower: Consumer | None
-        follower = following.enter_context(closing(self._client.consumer()))
-        board = reading.board(follower)
-        monitor.restore_totals([board.totals.get(seat, b"") for seat in seats])
-        monitor.lag({})
-        tenure = None
+        peers = resources.enter_context(closing(Peers(reading, self._monitor)))
+        board = peers.catch_up()
+        self._monitor.restore_totals([board.totals.get(seat, b"") for seat in seats])
+        self._monitor.lag({})
         if producer:
             offsets = starting_offsets(self._settings, self._client, self._consumer, board.offsets)
             restored = restore(reading, self._blueprint, layout, owned, board)
-            model, membership = restored.model, self._consumer.membership()
-            model.refresh(board.snapshots)
-            inputs = Inputs(self._consumer, layout, offsets)
-            tenure = Tenure(self._settings, monitor, layout, restored, inputs, producer, membership)
+            inputs, membership = (
+                Inputs(self._consumer, layout, offsets),
+                self._consumer.membership(),
+            )
+            model, tenure = (
+                restored.model,
+                Tenure(
+                    self._settings, self._monitor, layout, restored, inputs, producer, membership
+                ),
+            )
             resources.callback(tenure.report_losses)
-            tenure.commit()
         else:
-            model = SharedModel(self._blueprint, self._blueprint.empty, ())
-        self._follow(None, board, model, tenure)
+            model, tenure = SharedModel(self._blueprint, self._blueprint.empty, ()), None
+        peers.follow(model)
+        del board
         if len(owned) == len(layout.inputs):
-            following.close()
-            follower, board = None, Board()
-        monitor.ready()
+            peers.close()
+        if tenure:
+            tenure.commit()
+        self._monitor.ready()
         names = ", ".join(map(str, owned)) or "no partition, as a standby"
         log.info("serving %s (restored in %.1f s)", names, time.monotonic() - began)
-
-        interval = self._settings.worker.commit_interval_ms / 1000
-        limit, committed = self._settings.worker.batch_size, 0.0
         while not self._stopping.is_set():
-            if tenure and tenure.has_work:
-                found = self._poll(limit, max(0.001, committed + interval - time.monotonic()))
-            else:
-                found = self._poll(1, IDLE_POLL_SECONDS)
-                committed = max(committed, time.monotonic() - interval / 2)
-            if follower:
-                self._follow(follower, board, model, tenure)
-            if tenure:
-                if found:
-                    tenure.process(found, self._decoder, self._patiently)
-                tenure.chores(at_once=until_idle and not found)
-                full = sum(len(records.offsets) for records in found) == limit
-                wait = max(interval, BACKLOG_COMMIT_SECONDS) if full else interval
-                if tenure.has_work and (now := time.monotonic()) >= committed + wait:
-                    tenure.commit()
-                    committed = now
-            if until_idle and not found and self._caught_up(layout, tenure):
+            busy = self._turn(tenure, until_idle)
+            peers.follow(model)
+            if until_idle and not busy and self._caught_up(layout, tenure):
                 break
         if tenure and tenure.has_work:
             tenure.commit()
+
+    def _turn(self, tenure: Tenure | None, until_idle: bool) -> bool:
+        """Poll, process, and commit if it is time. Says whether there was any input."""
+        interval = self._settings.worker.commit_interval_ms / 1000
+        limit = self._settings.worker.batch_size
+        if tenure and tenure.has_work:
+            found = self._poll(limit, max(0.001, self._committed + interval - time.monotonic()))
+        else:
+            found = self._poll(1, IDLE_POLL_SECONDS)
+            self._committed = max(self._committed, time.monotonic() - interval / 2)
+        if tenure:
+            if found:
+                tenure.process(found, self._decoder, self._patiently)
+            tenure.chores(at_once=until_idle and not found)
+            if sum(len(records.offsets) for records in found) == limit:
+                interval = max(interval, BACKLOG_COMMIT_SECONDS)
+            if tenure.has_work and (now := time.monotonic()) >= self._committed + interval:
+                tenure.commit()
+                self._committed = now
+        return bool(found)
 
     def _poll(self, limit: int, timeout: float) -> list[Records]:
         self._monitor.heartbeat()
@@ -137,20 +154,6 @@ class Member:
             seats, self._unfenced = self._unfenced, []
             with ThreadPoolExecutor(8) as pool:
                 list(pool.map(lambda seat: self._producer(seat).close(), seats))
-
-    def _follow(
-        self, follower: Consumer | None, board: Board, model: SharedModel, tenure: Tenure | None
-    ) -> None:
-        """Take in what the other workers have shared."""
-        for records in follower.poll(READ_LIMIT, 0) if follower else ():
-            board.apply(records)
-        self._monitor.peer_totals(t for seat, t in board.totals.items() if seat not in model.seats)
-        if model.refresh(board.snapshots):
-            if tenure:
-                tenure.processor.serve()
-            else:
-                rule = self._settings.model.decision_rule(model.serving)
-                self._monitor.serving(model.serving, rule)
 
     def _patiently(self, decode: Callable[[Any], Any], values: list[bytes]) -> Any:
         while True:

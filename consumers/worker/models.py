@@ -85,6 +85,7 @@ class SharedModel:
 
     def __init__(self, blueprint: Blueprint, own: sb.BayesClassifier, seats: Iterable[str]) -> None:
         self.own = self.serving = own
+        self.rule = blueprint.settings.model.decision_rule(own)
         self.seats = frozenset(seats)
         self._blueprint = blueprint
         self._peers: dict[str, tuple[Snapshot | None, sb.BayesClassifier]] = {}
@@ -100,6 +101,7 @@ class SharedModel:
         self._peers |= {seat: (wanted[seat], self._load(seat, wanted[seat])) for seat in stale}
         self._peers = {seat: self._peers[seat] for seat in sorted(wanted)}
         self.serving = merged([self.own, *(model for _, model in self._peers.values())])
+        self.rule = self._blueprint.settings.model.decision_rule(self.serving)
         self._not_before = began + (time.thread_time() - began_cpu) / MERGE_TIME_SHARE
         return True
 

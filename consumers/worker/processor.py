@@ -82,12 +82,6 @@ class Processor:
         self.losses: Counter[str] = Counter()
         self._settings, self._monitor = settings, monitor
         self._model, self._join, self._learned = model, join, learned
-        self.serve()
-
-    def serve(self) -> None:
-        """Take up the shared model's current serving copy."""
-        self._rule = self._settings.model.decision_rule(self._model.serving)
-        self._monitor.serving(self._model.serving, self._rule)
 
     def events(self, batch: Batch, events: Events) -> None:
         rows, labels, positions = events.features, events.labels, events.positions
@@ -96,7 +90,7 @@ class Processor:
         )
         if not rows:
             return
-        decisions = self._rule.decide(answers) if self._rule else None
+        decisions = self._model.rule.decide(answers) if self._model.rule else None
         self._emit(batch, positions, encode_predictions(events.ids, answers, decisions))
         self.times += batch.times[:: len(batch.times) // LATENCY_SAMPLES + 1]
         unlabelled = labels.count(None)

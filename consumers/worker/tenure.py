@@ -9,6 +9,7 @@ from typing import Any
 from consumers.kafka.client import Producer, Records
 from consumers.messages import Decoder
 from consumers.monitoring.monitor import Monitor
+from consumers.monitoring.totals import Totals
 from consumers.settings import Settings
 from consumers.worker import stored
 from consumers.worker.commit import commit
@@ -23,6 +24,16 @@ log = logging.getLogger(__name__)
 CHORES_SECONDS = 0.5
 MARKS_SECONDS = 2.0
 LOSS_REPORT_SECONDS = 10.0
+
+
+def _fitted(data: bytes, size: int) -> bytes:
+    """Totals of at most `size` bytes. Only the confusion matrix grows; its rarest cells go."""
+    while len(data) > size:
+        totals = Totals.from_bytes([data])
+        cells = totals.tally.confusion
+        totals.tally.confusion = dict(Counter(cells).most_common(len(cells) // 2))
+        data = totals.to_bytes()
+    return data
 
 
 class Tenure:
@@ -43,7 +54,7 @@ class Tenure:
         self._seat = layout.seats(inputs.positions)[0]
         self._sources = [seat for seat in layout.seats(layout.inputs) if "join" not in seat]
         self._tombstones = restored.tombstones
-        self.processor = Processor(
+        self._processor = Processor(
             settings, monitor, restored.model, restored.join, restored.writer.learned
         )
         self._committed: dict = {}
@@ -63,15 +74,15 @@ class Tenure:
             by_role.setdefault(self._layout.roles[records.partition.topic], []).append(records)
         if "events" in by_role:
             batch = Batch(by_role["events"])
-            self.processor.events(batch, patiently(decoder.events, batch.values))
+            self._processor.events(batch, patiently(decoder.events, batch.values))
         if join := self._join:
             batch = Batch(by_role.get("join", []))
             for key, value in zip(batch.keys, batch.values, strict=True):
                 join.receive(key, value)
             if "labels" in by_role:
                 batch = Batch(by_role["labels"])
-                self.processor.labels(batch, patiently(decoder.labels, batch.values), join)
-            self.processor.settle(join)
+                self._processor.labels(batch, patiently(decoder.labels, batch.values), join)
+            self._processor.settle(join)
             crowded = join.capacity / 4
             self.inputs.pace(len(join.events) > crowded, len(join.labels) > crowded)
         self.inputs.advance(found)
@@ -88,16 +99,15 @@ class Tenure:
                 join.announce(self.inputs.marks())
             join.marks |= self.inputs.marks()
             join.expire(self._sources)
-            self.processor.settle(join)
+            self._processor.settle(join)
         if self._losses and self._is_time(LOSS_REPORT_SECONDS):
             self.report_losses()
 
     def commit(self) -> None:
-        processor, offsets = self.processor, dict(self.inputs.positions)
-        progress = stored.Progress(
-            [(*partition, offset) for partition, offset in offsets.items()],
-            self._monitor.dump_totals(),
-        )
+        processor, offsets = self._processor, dict(self.inputs.positions)
+        totals = self._monitor.dump_totals()
+        kept = _fitted(totals, self._settings.kafka.max_record_bytes // 4)
+        progress = stored.Progress([(*p, offset) for p, offset in offsets.items()], kept)
         key = stored.key(stored.PROGRESS, self._seat)
         outputs = [
             *self._writer.outputs(),
@@ -108,6 +118,8 @@ class Tenure:
         ]
         commit(self._producer, outputs, offsets, self._membership)
         self._monitor.committed(processor.times)
+        if kept is not totals:
+            self._monitor.restore_totals([kept])
         self._monitor.pending(len(self._join.events) if self._join else 0)
         self._committed, self._tombstones = offsets, []
         self._losses += processor.losses

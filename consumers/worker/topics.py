@@ -33,13 +33,6 @@ class Layout:
     roles: dict[str, str]
     counts: dict[str, int]
 
-    @classmethod
-    def read(cls, admin: Admin, settings: Settings) -> "Layout":
-        roles = {settings.topics.events: "events"}
-        if settings.topics.labels:
-            roles |= {settings.internal_topics.join: "join", settings.topics.labels: "labels"}
-        return cls(roles, admin.partition_counts())
-
     @property
     def inputs(self) -> list[Partition]:
         return [Partition(topic, n) for topic in self.roles for n in range(self.counts[topic])]
@@ -81,7 +74,8 @@ def prepare_topics(admin: Admin, settings: Settings) -> Layout:
     for name in () if settings.kafka.embedded else (internal.models, internal.state):
         if (policy := admin.cleanup_policy(name)) != "compact":
             raise UserError(f"topic '{name}' has cleanup.policy={policy}; set it to compact")
-    return Layout.read(admin, settings)
+    labelled = {internal.join: "join", topics.labels: "labels"} if topics.labels else {}
+    return Layout({topics.events: "events"} | labelled, counts)
 
 
 def lost_state(settings: Settings, topic: str) -> UserError:

@@ -4,6 +4,7 @@ import time
 import uuid
 from contextlib import ExitStack, closing
 
+import confluent_kafka as ck
 import pytest
 from kafka.partitioner import murmur2
 
@@ -65,6 +66,14 @@ def test_records_come_back_whole(client, name, keep):
     assert {records.partition for records in found} == {Partition(name, 2)}
     rows = [row for records in found for row in zip(*records[1:], strict=True)]
     assert rows == [(0, b"k", b"1", stamp), (1, None, b"", stamp), (2, b"gone", None, stamp)]
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_compressed_records_are_read(broker, client, name, codec):
+    producer = ck.Producer({"bootstrap.servers": broker.address, "compression.type": codec})
+    producer.produce(name, b"a" * 5000)
+    producer.flush()
+    assert [records.values for records in read(client, name)] == [[b"a" * 5000]]
 
 
 def test_keys_are_hashed_as_the_java_client_does(client, name, keep):
