@@ -49,8 +49,6 @@ def evaluate(
     ):
         late = min(delay, file.rows)
         models = build_models(model or sb.MODELS, options.model_arguments(arguments), file.kinds)
-        for each in models.values():
-            each.warm_up()
         step = max(file.rows // _REPORT_POINTS, _FEWEST_ROWS_A_POINT) if page else None
         runs = evaluation.evaluate(tracked(file, "Evaluating", step), models, late, step)
         result = evaluation.summary(runs, file.rows, file.labelled, delay)

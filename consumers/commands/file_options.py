@@ -94,13 +94,27 @@ def opened(data: Path, read: list[str] | None, **request: Any) -> Iterator[Datas
         keys = f"the keys are {', '.join(ReadSettings.model_fields)}"
         advice = keys if fault["type"] == "extra_forbidden" else fault["msg"]
         raise UserError(f"--read {fault['loc'][0]}: {advice}") from None
-    # Exiting by an exception removes the scratch files.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with _exiting_on_signals(), open_dataset(data, Request(read=settings, **request), note) as file:
+        yield file
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """Exit by an exception, so that the scratch files are removed."""
+    received = []
+
+    def leave(number: int, _: object) -> None:
+        received.append(number)
+        sys.exit(128 + number)
+
+    previous = {number: signal.signal(number, leave) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        with open_dataset(data, Request(read=settings, **request), note) as dataset:
-            yield dataset
+        yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:  # again, since DuckDB turns an exit inside a query into its own error
+            sys.exit(128 + received[0])
 
 
 def _split(pairs: list[str] | None, option: str) -> dict[str, str]:

@@ -40,11 +40,12 @@ def send(
         raise UserError("--rate must be above 0")
     if delay is not None and topics.labels is None:
         raise UserError("--delay needs a topic for the labels: set topics.labels")
-    configured = settings.model.build().kinds
+    configured = settings.model.build()._get_params()["kinds"]
+    known = configured if isinstance(configured, dict) else {}
     request = options.column_kinds(kinds) | {
         "labels": "optional",
         "messages": settings.messages,
-        "model_kinds": configured if isinstance(configured, dict) else {},
+        "model_kinds": known,
     }
     with (
         options.opened(data, read, label=label, id=id_column, **request) as file,
@@ -52,7 +53,7 @@ def send(
     ):
         if not file.labelled:
             note("No labels found, so the model will learn nothing; --label names their column.")
-        for name in sorted(file.kinds.keys() - request["model_kinds"].keys())[:10]:
+        for name in sorted(file.kinds.keys() - known.keys())[:10]:
             note(f"For the worker to read {name!r} as {file.kinds[name]}, set it in model.kinds.")
         check_topics(client, topics, late=delay is not None)
         burst = math.ceil(rate / _BURSTS_A_SECOND) if rate else 1_000

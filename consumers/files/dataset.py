@@ -126,11 +126,12 @@ class Dataset:
             self._note(f"Rows with no label, not learned or scored: {self.rows - self.labelled:,}.")
 
     def _plan(self, id_: Field | None, label: Field | None) -> list[Attribute]:
-        request, asked = self._request, {}
+        request = self._request
+        asked: dict[Field, tuple[str, str | None]] = {}
         for kinds, option in ((request.model_kinds, None), (request.kinds, "--kind")):
-            for name, kind in kinds.items():
+            for name, wanted in kinds.items():
                 if found := self._find(name, option):
-                    asked[found] = (found.name if option else name, kind)
+                    asked[found] = (found.name if option else name, wanted)
         columns = self._sample(
             [f for f in self._source.fields if f != label and (f != id_ or f in asked)]
         )

@@ -56,6 +56,8 @@ def evaluate(
 ) -> dict[str, Run]:
     """Score the models. With `point_every`, keep a `Point` for about that many rows."""
     runs = {name: Run(model, Scorer(delay=delay)) for name, model in models.items()}
+    for model in models.values():  # so that no timing includes loading the code for frames
+        model.process(pa.table({"warm-up": [0.0]}))
     row = marked = 0
     for batch, due in with_due(batches, delay):
         labels = batch.labels.to_pylist()

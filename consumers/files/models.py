@@ -1,9 +1,11 @@
 """Builds models from command-line arguments, and runs batches through them."""
 
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import streambayes as sb
 from consumers.errors import UserError
@@ -24,11 +26,10 @@ def build_models(
             f"--set: {unknown[0]!r} is no argument of {' or '.join(accepted)}. "
             f"The arguments are {', '.join(sorted(known))}"
         )
+    shared = {"kinds": dict(kinds) or None}
     try:
         return {
-            name: sb.MODELS[name](
-                kinds=dict(kinds) or None, **{k: v for k, v in arguments.items() if k in keys}
-            )
+            name: sb.MODELS[name](**{k: v for k, v in arguments.items() if k in keys} | shared)
             for name, keys in accepted.items()
         }
     except (TypeError, ValueError) as error:
@@ -45,7 +46,7 @@ def load_model(path: Path) -> sb.BayesClassifier:
 
 
 def process(
-    model: sb.BayesClassifier, frame: Any, labels: Any, predict: Any, numbers: Sequence[int]
+    model: sb.BayesClassifier, frame: Any, labels: Any, predict: Any, numbers: range | np.ndarray
 ) -> sb.Answers:
     """`model.process`, with a refused row named by its place in the file. `numbers` are from 0."""
     try:

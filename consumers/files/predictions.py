@@ -38,7 +38,9 @@ def write_csv(answered: Answered, id_name: str, classes: list[Any], sink: Binary
     labels = _inert(pa.array(keys))
     for ids, answers in answered:
         columns = [_inert(ids), labels.take(answers.best), *answers.probabilities.T]
-        pyarrow.csv.write_csv(pa.table(columns, names), sink, pyarrow.csv.WriteOptions(False))
+        pyarrow.csv.write_csv(
+            pa.table(columns, names), sink, pyarrow.csv.WriteOptions(include_header=False)
+        )
 
 
 def _inert(cells: pa.Array) -> pa.Array:

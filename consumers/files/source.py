@@ -138,6 +138,7 @@ def _typed_view(
     connection: duckdb.DuckDBPyConnection, query: str, envelope: str, note: Callable[[str], None]
 ) -> list[Field]:
     table = connection.sql(query)
+    outer = set(table.columns)
     fields: list[Field] = []
     selected = []
     for column, column_type in zip(table.columns, table.types, strict=True):
@@ -146,8 +147,9 @@ def _typed_view(
                 note(f"Left out {name!r}, which holds values of type {type_.id}.")
                 continue
             mixed = str(type_) == "JSON"
+            short = name.removeprefix(f"{envelope}.")
             field = Field(
-                name.removeprefix(f"{envelope}."), f"c{len(fields)}", None if mixed else type_.id
+                name if short in outer else short, f"c{len(fields)}", None if mixed else type_.id
             )
             fields.append(field)
             selected.append(f"""{value}{" ->> '$'" if mixed else ""} AS {field.cell}""")

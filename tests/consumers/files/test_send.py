@@ -1,0 +1,94 @@
+import json
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from consumers.commands.file_options import opened
+from consumers.errors import UserError
+from consumers.files import replay
+from consumers.settings import Settings
+from tests.consumers.worker.stage import Stage
+
+
+@pytest.fixture
+def stage(broker, cli, payments):
+    payments.to_csv("data.csv", index=False)
+    with closing(Stage(broker.address, 1, 1, model={"kind": "naive"})) as stage:
+        yield stage
+
+
+def write_config(stage, client="confluent", **topics):
+    kafka = stage.tables["kafka"] | {"client": client}
+    lines = [f"kafka.{key} = {json.dumps(value)}" for key, value in kafka.items()]
+    lines += [f'topics.{role} = "{name}"' for role, name in (stage.topics | topics).items()]
+    Path("config.toml").write_text("\n".join(lines))
+
+
+def values(stage, role):
+    return [json.loads(message.value()) for message in stage.read(role)]
+
+
+def test_rows_arrive_in_order_with_labels_inline(cli, stage, payments, client_name):
+    write_config(stage, client_name)
+    assert "Sent 300 events" in cli("send", "data.csv", "--config", "config.toml").stdout
+    found = [event["features"] | {"label": event["label"]} for event in values(stage, "events")]
+    assert found == [row.dropna().to_dict() for _, row in payments.iterrows()]
+    assert values(stage, "labels") == []
+
+
+def test_two_replays_with_late_labels_are_each_learned(cli, stage, payments):
+    write_config(stage)
+    for _ in range(2):
+        cli("send", "data.csv", "--config", "config.toml", "--delay", 50)
+    assert not any("label" in event for event in values(stage, "events"))
+    stage.drain()
+    assert stage.export().class_counts == Counter(payments["label"].tolist() * 2)
+
+
+def test_a_missing_topic_or_a_bad_file_sends_nothing(cli, stage):
+    write_config(stage, labels="misspelt")
+    with pytest.raises(UserError, match=r"no topic 'misspelt' \(topics.labels\)"):
+        cli("send", "data.csv", "--config", "config.toml", "--delay", 1)
+    with Path("data.csv").open("a") as file:
+        file.write("1,2\n")
+    with pytest.raises(UserError, match="Line: 302"):
+        cli("send", "data.csv", "--config", "config.toml")
+    assert values(stage, "events") == []
+
+
+class Recorder:
+    """A producer and a clock that only sleeping moves."""
+
+    def __init__(self):
+        self.now, self.sent = 0.0, []
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def send(self, topic, keys, values):
+        self.sent += [(self.now, topic, key) for key in keys]
+
+    def flush(self):
+        self.flushed = len(self.sent)
+
+
+def test_rate_and_delay_set_the_schedule(tmp_path, monkeypatch):
+    (tmp_path / "data").write_text("id,x,label\na,1,y\nb,2,\nc,3,y\n")
+    recorder = Recorder()
+    monkeypatch.setattr(replay, "time", recorder)
+    settings = Settings(kafka={"bootstrap_servers": "127.0.0.1:1"}, topics={"labels": "labels"})
+    with opened(tmp_path / "data", None) as data:
+        replay.replay(data.batches(1), recorder, settings, delay=1, rate=2)
+    assert recorder.sent == [
+        (0.0, "events", b"a"),
+        (0.5, "events", b"b"),
+        (0.5, "labels", b"a"),
+        (1.0, "events", b"c"),
+        (1.5, "labels", b"c"),
+    ]
+    assert recorder.flushed == 5
