@@ -25,6 +25,7 @@ def predict(
 ) -> None:
     """Predict each row of a file with a saved model, which learns nothing from it."""
     from consumers.files import predictions
+    from consumers.files.dataset import listing
     from consumers.files.models import load_model
     from consumers.files.output import byte_sink
     from consumers.files.terminal import note, tracked
@@ -39,7 +40,7 @@ def predict(
         options.opened(data, read, id=id_column, **request) as file,
     ):
         if absent := sorted(kinds.keys() - set(file.names)):
-            names = ", ".join(map(repr, absent[:10])) + ", ..." * (len(absent) > 10)
+            names = listing(absent)
             note(f"Attributes of the model that the file lacks, and count as missing: {names}.")
         model.warm_up()
         batches = file.batches() if sink.isatty() else tracked(file, "Predicting")

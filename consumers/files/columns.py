@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress
 from typing import NamedTuple
 
 from consumers.errors import UserError
@@ -14,6 +14,7 @@ from consumers.files.source import Field
 
 _PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)", re.I)
 _GROUPED = {mark: re.compile(pattern) for mark, pattern in sql.GROUPED.items()}
+_POINT = re.compile(f"(?i:{_PLAIN.pattern})|{sql.GROUPED['.']}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2}"
@@ -40,13 +41,14 @@ class Column:
         self.field, self.values, self.counts = field, values, Counter(values)
 
     def share(self, test: Callable[[str], object]) -> float:
-        return sum(n for value, n in self.counts.items() if test(value)) / max(len(self.values), 1)
+        passed = compress(self.counts.values(), map(test, self.counts))
+        return sum(passed) / max(len(self.values), 1)
 
     @cached_property
     def numeric_share(self) -> dict[str, float]:
         """The share of values that are numbers, under each decimal mark."""
         return {
-            ".": self.share(lambda v: _PLAIN.fullmatch(v) or _GROUPED["."].fullmatch(v)),
+            ".": self.share(_POINT.fullmatch),
             ",": self.share(_GROUPED[","].fullmatch),
         }
 
@@ -80,10 +82,10 @@ class Column:
             if unique and not self.is_prose:
                 return f"has text that never repeats, such as {self.values[0][:30]!r}"
             return None
-        numbers = [float(value) for value in self.values if _PLAIN.fullmatch(value)]
-        steps = {(left < right) - (left > right) for left, right in pairwise(numbers)}
-        if len(numbers) >= _ENOUGH and len(steps - {0}) == 1:
-            if 0 not in steps and all(number.is_integer() for number in numbers):
+        numbers = list(map(float, filter(_PLAIN.fullmatch, self.values)))
+        rising, distinct = sorted(numbers), len(set(numbers))
+        if distinct >= _ENOUGH and numbers in (rising, rising[::-1]):
+            if distinct == len(numbers) and all(number.is_integer() for number in numbers):
                 return "counts the rows"
             if min(numbers) > _EPOCH:
                 return "looks like a timestamp"

@@ -1,7 +1,7 @@
 """A data file as batches of ids, attributes and labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +20,7 @@ from consumers.files.settings import ReadSettings
 from consumers.files.source import Field, Source, explained, open_source
 from consumers.messages.settings import MessageSettings
 
-_SAMPLE_CELLS = 100_000
+_SAMPLE_CELLS = 30_000
 _BATCH_CELLS = 400_000
 _BATCH_ROWS = 8_192
 _FIRST_ROWS = 20
@@ -101,7 +101,7 @@ class Dataset:
         fields, alike = self._source.fields, self._by_folded_name[_folded(name)]
         found = [f for f in alike if f.name == name] or alike
         if len(found) != 1 and option:
-            names = ", ".join(repr(f.name) for f in fields[:60]) + ", ..." * (len(fields) > 60)
+            names = listing((f.name for f in fields), 100)
             raise UserError(f"{option}: there is no column {name!r}. The columns are {names}")
         return found[0] if len(found) == 1 else None
 
@@ -147,8 +147,9 @@ class Dataset:
             if kind is None and attributes[-1].kind:
                 self._note(f"Reading {name!r} as {attributes[-1].kind}; --kind changes that.")
         if not attributes:
-            names = ", ".join(repr(f.name) for f in self._source.fields[:20])
-            raise UserError(f"none of the columns can serve as an attribute: {names}")
+            found = listing(f.name for f in self._source.fields)
+            known = f". The model's are {listing(request.model_kinds)}" * bool(request.model_kinds)
+            raise UserError(f"none of the columns can serve as an attribute: {found}{known}")
         return attributes
 
     def _sample(self, fields: list[Field]) -> list[Column]:
@@ -172,6 +173,11 @@ def _unzip(rows: pa.ListArray, width: int) -> list[pa.Array]:
     height = len(rows)
     by_column = rows.flatten().take(np.arange(height * width).reshape(height, width).T.ravel())
     return [by_column.slice(i * height, height) for i in range(width)]
+
+
+def listing(names: Iterable[str], most: int = 10) -> str:
+    quoted = list(map(repr, names))
+    return ", ".join(quoted[:most]) + ", ..." * (len(quoted) > most)
 
 
 def _folded(name: str) -> str:

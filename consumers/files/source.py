@@ -90,7 +90,9 @@ def explained(path: Path) -> Iterator[None]:
             f"cannot read {name} as text ({error}). Save it as UTF-8 CSV, or name its encoding, "
             "as in --read encoding=cp1252"
         ) from None
-    except (UserError, OSError, EOFError, zlib.error, duckdb.Error) as error:
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from None
+    except (OSError, EOFError, zlib.error, duckdb.Error) as error:
         cause = getattr(error, "strerror", None) or str(error)
         cause = re.split(r"\n\s*(?:Possible|Try |LINE )", cause)[0].strip()
         cause = re.sub(r'^(\w+ )+Error: | in file "[^"]*"', "", cause)
