@@ -67,8 +67,14 @@ class _Handle:
     def _trying(self, action: str) -> Iterator[None]:
         try:
             yield
-        except ck.KafkaException as raised:
-            error = raised.args[0]
+        except (ck.KafkaException, SystemError) as raised:
+            # A fatal error comes wrapped in a SystemError if a callback ran after it.
+            cause: BaseException | None = raised
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if not isinstance(cause, ck.KafkaException):
+                raise
+            error = cause.args[0]
             raise explain(self._settings, error.code(), error.str(), action) from None
 
 

@@ -96,6 +96,10 @@ def test_a_new_producer_aborts_and_fences_the_old_one(client, name, keep):
     new.send(name, [None], [b"kept"], 0)
     new.commit()
     with pytest.raises(Interrupted):
+        old.send(name, [None] * 5, [b"zombie"] * 5, 0)
+        time.sleep(0.5)
+        old.flush()
+    with pytest.raises(Interrupted):
         old.commit()
     assert [value for records in read(client, name) for value in records.values] == [b"kept"]
 

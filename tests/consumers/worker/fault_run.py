@@ -1,0 +1,126 @@
+"""A seeded run of worker processes through faults, checked against a single pass."""
+
+import random
+import signal
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import cycle
+
+import msgspec
+
+import streambayes as sb
+from tests.broker.server import Broker
+from tests.consumers.worker.stage import Stage, assert_same_statistics, examples, learn
+
+FAULTS = ("kill", "freeze", "restart_broker", "join", "leave")
+FATES = {"inline": 10, "late": 72, "early": 5, "twice": 5, "never": 7, "malformed": 1}
+SESSION_MS = 3000
+WORKERS = 3
+SLICE = 100
+LABEL_DELAY_SLICES = 5
+
+
+class FaultRun:
+    def __init__(self, broker, stage, seed):
+        self._broker, self._stage = broker, stage
+        self._seed, self._random = seed, random.Random(seed)
+        self._clients = cycle(("confluent", "kafka-python"))
+        self._workers = []
+        self._late = [[] for _ in range(LABEL_DELAY_SLICES)]
+        self.expected = sb.GaussianBayes()
+        self.ids, self.malformed, self.sent = set(), 0, 0
+
+    def feed(self, count, calm):
+        """Send `count` events, slowly until `calm()` and then at once."""
+        for _ in range(count // SLICE):
+            self._send_slice()
+            if not calm():
+                time.sleep(5 * SLICE / count)
+
+    def _send_slice(self):
+        events = examples(SLICE, seed=(self._seed, self.sent), first=self.sent)
+        fates = random.Random(self.sent).choices(list(FATES), list(FATES.values()), k=SLICE)
+        self.sent += SLICE
+        messages, early, late, learned = [], [], [], []
+        for event, fate in zip(events, fates, strict=True):
+            if fate == "malformed":
+                self.malformed += 1
+                messages.append(b"{" + event["id"].encode())
+                continue
+            self.ids.add(event["id"])
+            messages.append(event if fate == "inline" else event | {"label": None})
+            label = msgspec.json.encode({"id": event["id"], "label": event["label"]})
+            early += [label] * (fate == "early")
+            late += [label] * {"late": 1, "twice": 2}.get(fate, 0)
+            learned += [event] * (fate != "never")
+        learn(self.expected, learned)
+        self._late.append(late)
+        self._stage.send("labels", early + self._late.pop(0), flush=False)
+        self._stage.send("events", messages, flush=False)
+
+    def join(self):
+        worker = self._stage.spawn(kafka={"client": next(self._clients)})
+        self._workers.append(worker.wait_to_say("serving"))
+
+    def leave(self):
+        self._take_one().stop()
+
+    def kill(self):
+        self._take_one().kill()
+
+    def freeze(self):
+        worker = self._random.choice(self._workers)
+        worker.send_signal(signal.SIGSTOP)
+        time.sleep(SESSION_MS / 1000 + self._random.uniform(1, 3))
+        worker.send_signal(signal.SIGCONT)
+
+    def restart_broker(self):
+        self._broker.restart()
+
+    def _take_one(self):
+        return self._workers.pop(self._random.randrange(len(self._workers)))
+
+    def run(self, events, faults):
+        rounds = range(-(-faults // len(FAULTS)))
+        plan = [f for _ in rounds for f in self._random.sample(FAULTS, len(FAULTS))][:faults]
+        with ThreadPoolExecutor(1) as feeder:
+            for fault in plan:
+                while len(self._workers) < WORKERS:
+                    self.join()
+                over = []
+                fed = feeder.submit(self.feed, events // faults, over.__len__)
+                time.sleep(self._random.uniform(0.5, 2))
+                getattr(self, fault)()
+                time.sleep(self._random.uniform(0, 1))
+                over.append(True)
+                fed.result()
+        self._stage.send("labels", [label for late in self._late for label in late])
+        last = self._stage.spawn("run", "--until-idle")
+        assert last.wait(300) == 0, last.output
+        for worker in self._workers:
+            worker.stop()
+        return Counter(plan)
+
+    def check(self):
+        stage = self._stage
+        seen = Counter(msgspec.json.decode(m.value())["id"] for m in stage.read("predictions"))
+        assert seen.keys() == self.ids, f"{len(self.ids - seen.keys())} events have no prediction"
+        assert seen.total() == len(seen), f"{seen.total() - len(seen)} predictions are repeats"
+        letters = [message.value() for message in stage.read("dead_letters")]
+        assert len(letters) == len(set(letters)) == self.malformed
+        assert_same_statistics(stage.export(), self.expected)
+        totals = stage.drain().group()
+        assert totals.events == len(self.ids)
+        assert totals.labels == sum(self.expected.class_counts.values())
+
+
+def fault_run(events, faults, seed):
+    """Raises AssertionError if a guarantee is broken. Returns the run, and its faults by kind."""
+    tables = {"kafka": {"session_timeout_ms": SESSION_MS}, "model": {"kind": "gaussian"}}
+    with Broker() as broker, closing(Stage(broker.address, 6, 4, **tables)) as stage:
+        run = FaultRun(broker, stage, seed)
+        plan = run.run(events, faults)
+        run.check()
+    return run, plan

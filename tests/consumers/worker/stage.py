@@ -1,0 +1,207 @@
+"""A consumer group with topics of its own, and the means to feed, run and inspect it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import confluent_kafka as ck
+import msgspec
+import numpy as np
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from consumers.kafka import connect
+from consumers.monitoring.monitor import Monitor
+from consumers.settings import Settings
+from consumers.worker import Worker
+from consumers.worker.restore import committed_model
+
+COMMAND = Path(sys.executable).with_name("streambayes")
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+def examples(count, seed=0, attributes=3, first=0):
+    """Labelled events of two overlapping classes."""
+    random = np.random.default_rng(seed)
+    labels = random.random(count) < 0.4
+    values = (random.normal(size=(count, attributes)) + labels[:, None]).round(5)
+    names = [f"x{n}" for n in range(attributes)]
+    return [
+        {"id": f"e{n}", "features": dict(zip(names, row, strict=True)), "label": ("ok", "bad")[y]}
+        for n, (row, y) in enumerate(zip(values.tolist(), labels.tolist(), strict=True), first)
+    ]
+
+
+def unlabelled(events):
+    return [{"id": event["id"], "features": event["features"]} for event in events]
+
+
+def labels_of(events):
+    return [{"id": event["id"], "label": event["label"]} for event in events]
+
+
+def learn(model, events):
+    return model.process([e["features"] for e in events], [e.get("label") for e in events])
+
+
+def assert_same_statistics(model, expected):
+    assert model.class_counts == expected.class_counts, (model.class_counts, expected.class_counts)
+
+    def compare(found, wanted):
+        if isinstance(wanted, dict):
+            assert found.keys() == wanted.keys()
+            for key in wanted:
+                compare(found[key], wanted[key])
+        else:
+            np.testing.assert_allclose(found, wanted, rtol=1e-8, atol=1e-10)
+
+    compare(model.statistics(), expected.statistics())
+
+
+class Stage:
+    """Its own producer and reader use confluent-kafka directly, and hash keys with CRC32."""
+
+    def __init__(self, address, partitions=1, label_partitions=0, **tables):
+        self.name = name = f"t{uuid.uuid4().hex[:10]}"
+        self.client_config = {"bootstrap.servers": address, "log_level": 0}
+        counts = {"events": partitions, "predictions": partitions, "dead_letters": 1}
+        counts |= {"labels": label_partitions} if label_partitions else {}
+        self.topics = {role: f"{name}-{role}" for role in counts}
+        self.tables = {"topics": self.topics, "http": {"port": 0}} | tables
+        self.tables["kafka"] = {
+            "bootstrap_servers": address,
+            "group": name,
+            "connect_timeout_ms": 20_000,
+        } | tables.get("kafka", {})
+        self.admin = AdminClient(self.client_config)
+        wanted = [NewTopic(self.topics[role], count) for role, count in counts.items()]
+        for created in self.admin.create_topics(wanted).values():
+            created.result()
+        wait_for(lambda: self.admin.list_topics().topics.keys() >= set(self.topics.values()))
+        self.producer = ck.Producer(
+            self.client_config | {"enable.idempotence": True, "message.max.bytes": 1 << 24}
+        )
+        self.processes = []
+        self._scratch = tempfile.TemporaryDirectory()
+
+    def _merged(self, tables):
+        names = self.tables | tables
+        return {name: self.tables.get(name, {}) | tables.get(name, {}) for name in names}
+
+    def settings(self, **tables):
+        return Settings(**self._merged(tables))
+
+    def send(self, role, messages, flush=True, **options):
+        """Dicts go as JSON under their id; anything else as it is."""
+        for message in messages:
+            key, value = None, message
+            if isinstance(message, dict):
+                key, value = str(message.get("id")), msgspec.json.encode(message)
+            if len(self.producer) > 50_000:
+                self.producer.flush()
+            self.producer.produce(self.topics[role], value, **{"key": key} | options)
+        if flush:
+            self.producer.flush()
+
+    def reader(self, topic):
+        """A `read_committed` consumer at the start of a topic, and the number of partitions."""
+        options = {"group.id": "reader", "enable.partition.eof": True, "enable.auto.commit": False}
+        tuning = {"fetch.wait.max.ms": 20, "fetch.queue.backoff.ms": 10}
+        reader = ck.Consumer(self.client_config | options | tuning)
+        numbers = reader.list_topics(topic).topics[topic].partitions
+        reader.assign([ck.TopicPartition(topic, n, ck.OFFSET_BEGINNING) for n in numbers])
+        return reader, len(numbers)
+
+    def read(self, role):
+        """Every committed record of a topic, given by role or by name."""
+        reader, partitions = self.reader(self.topics.get(role, role))
+        ended = set()
+        with closing(reader):
+            while len(ended) < partitions:
+                for message in reader.consume(10_000, 0.05):
+                    if message.error():
+                        ended.add(message.partition())
+                    else:
+                        yield message
+
+    def predictions(self):
+        return [json.loads(message.value()) for message in self.read("predictions")]
+
+    def drain(self, **tables):
+        """Run a new worker in this process until it is idle, and return its figures."""
+        monitor = Monitor()
+        Worker(self.settings(**tables), monitor).run(until_idle=True)
+        return monitor.figures
+
+    @contextmanager
+    def running(self, **tables):
+        """A worker in a thread. Yields its figures once it is ready."""
+        monitor = Monitor()
+        worker = Worker(self.settings(**tables), monitor)
+        with ThreadPoolExecutor(1) as thread:
+            outcome = thread.submit(worker.run)
+            try:
+                wait_for(lambda: monitor.figures.ready or outcome.done())
+                yield monitor.figures
+            finally:
+                worker.stop()
+                outcome.result()
+
+    def export(self):
+        settings = self.settings()
+        with closing(connect(settings.kafka)) as client:
+            return committed_model(settings, client)
+
+    def spawn(self, *arguments, **tables):
+        """Start the `streambayes` command, with its settings in the environment."""
+        variables = {
+            f"STREAMBAYES_{name.upper()}": json.dumps(table)
+            for name, table in self._merged(tables).items()
+        }
+        return self.start([COMMAND, *(arguments or ["run"])], variables)
+
+    def start(self, command, variables=None):
+        log = Path(self._scratch.name, f"{len(self.processes)}.log")
+        self.processes.append(Process(command, variables or {}, log))
+        return self.processes[-1]
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        self._scratch.cleanup()
+
+
+class Process(subprocess.Popen):
+    def __init__(self, command, variables, log):
+        self._log = log
+        with log.open("w") as file:
+            environment = os.environ | variables
+            super().__init__(command, cwd=log.parent, env=environment, stdout=file, stderr=file)
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def wait_to_say(self, text, times=1):
+        wait_for(lambda: self.output.count(text) >= times or self.poll() is not None)
+        assert self.output.count(text) >= times, self.output
+        return self
+
+    def stop(self):
+        self.send_signal(signal.SIGTERM)
+        assert self.wait(120) == 0, self.output

@@ -1,0 +1,211 @@
+"""Durable state: what comes back, what is refused, and what a commit costs."""
+
+import base64
+import json
+import random
+from contextlib import closing
+from pathlib import Path
+
+import confluent_kafka as ck
+import pytest
+
+import streambayes as sb
+from consumers.errors import UserError
+from consumers.kafka.client import Partition, Records
+from consumers.kafka.errors import Interrupted
+from consumers.settings import Settings
+from consumers.worker import shard, stored
+from consumers.worker.models import load_shard
+from consumers.worker.state import Board, Ledger
+from tests.consumers.worker.stage import (
+    assert_same_statistics,
+    examples,
+    labels_of,
+    learn,
+    unlabelled,
+    wait_for,
+)
+
+SEAT = "events-0"
+SMALL_RECORDS = Settings(kafka={"bootstrap_servers": "unused", "max_record_bytes": 16_384})
+
+
+def new_writer(model, previous=None, journal=()):
+    return shard.ShardWriter(
+        SMALL_RECORDS, model, SEAT, 0, previous=previous, journal=journal, absorbs=[], followed=True
+    )
+
+
+def read_back(log):
+    board, ledger = Board(), Ledger()
+    for (topic, key), value in log.items():
+        target = board if topic.endswith("models") else ledger
+        target.apply(Records(Partition(topic, 0), [0], [key], [value], [0]))
+    board.check_whole()
+    return board, ledger
+
+
+def append_and_compact(log, outputs):
+    for output in outputs:
+        for key, value in zip(output.keys, output.values, strict=True):
+            log.pop((output.topic, key), None)
+            log[output.topic, key] = value
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_shard_can_be_restored_after_every_commit(seed, monkeypatch):
+    chance, clock = random.Random(seed), [0.0]
+    monkeypatch.setattr(shard, "SNAPSHOT_TIME_SHARE", float("inf"))
+    monkeypatch.setattr(shard.time, "monotonic", lambda: clock[0])
+    model, log = sb.GaussianBayes(), {}
+    writer = new_writer(model)
+    for turn in range(40):
+        events = examples(chance.choice([0, 1, 40]), seed=(seed, turn), attributes=60)
+        learn(model, events)
+        writer.learned([e["features"] for e in events], [e["label"] for e in events])
+        clock[0] += chance.random() / 4
+        append_and_compact(log, writer.outputs())
+        board, ledger = read_back(log)
+        restored = load_shard(SMALL_RECORDS, SEAT, board, ledger)
+        assert restored.statistics() == model.statistics()
+        if chance.random() < 0.1:
+            model = restored
+            writer = new_writer(model, board.snapshots[SEAT].manifest, list(ledger.journals[SEAT]))
+    assert board.snapshots[SEAT].manifest.chunks > shard.CHUNKS_PER_COMMIT
+    assert len(ledger.journals[SEAT]) < 30
+
+
+def test_a_snapshot_without_its_chunks_is_not_taken_for_no_state():
+    append_and_compact(log := {}, new_writer(sb.NaiveBayes()).outputs())
+    del log[next(iter(log))]
+    with pytest.raises(Interrupted, match="incomplete"):
+        read_back(log)
+
+
+def test_a_journal_cut_inside_a_frame_gives_the_whole_frames():
+    data = stored.frames([[1], [2, 3]])
+    assert [list(stored.unframe(data[:end])) for end in (0, 3, 8, len(data))] == [
+        [],
+        [],
+        [[1]],
+        [[1], [2, 3]],
+    ]
+
+
+def test_a_model_of_50_megabytes_comes_back_and_commits_stay_small(
+    make_stage, client_name, tmp_path
+):
+    model = sb.GaussianBayes()
+    rows = [event["features"] for event in examples(200, attributes=256)]
+    model.process(rows, [n % 100 for n in range(200)], predict=False)
+    model.save(tmp_path / "large")
+    size = (tmp_path / "large").stat().st_size
+    assert size > 50e6
+    stage = make_stage(client_name, model={"kind": "gaussian"})
+    tables = {"warm_start": tmp_path / "large", "share_interval_ms": 600_000}
+    with stage.running(worker=tables) as figures:
+        for n in range(5):
+            stage.send("events", [{"id": n, "features": rows[n], "label": n}])
+            wait_for(lambda n=n: figures.process.events > n)
+    internal = stage.settings().internal_topics[:2]
+    written = sum(len(m.value() or b"") for topic in internal for m in stage.read(topic))
+    assert size < written < size + 100_000
+    model.process(rows[:5], list(range(5)), predict=False)
+    restored = stage.drain().model
+    assert restored.class_counts == model.class_counts
+    assert restored.predict_proba_one(rows[3]) == model.predict_proba_one(rows[3])
+
+
+@pytest.mark.parametrize("other", [{"kind": "gaussian"}, {"kind": "naive", "half_life": 10}])
+def test_another_model_is_refused_and_changes_nothing(make_stage, other):
+    stage = make_stage(model={"kind": "naive"})
+    stage.send("events", examples(20))
+    stage.drain()
+    with pytest.raises(UserError, match=r'holds kind "naive".*new kafka.group'):
+        stage.drain(model=other)
+    assert sum(stage.drain().model.class_counts.values()) == 20
+
+
+@pytest.mark.parametrize("role", ["models", "state"])
+def test_deleted_state_is_never_replaced_in_silence(make_stage, client_name, role):
+    stage = make_stage(client_name)
+    stage.send("events", examples(5))
+    stage.drain()
+    topic = f"{stage.name}-{role}"
+    stage.admin.delete_topics([topic])[topic].result()
+    wait_for(lambda: topic not in stage.admin.list_topics().topics)
+    with pytest.raises(UserError, match=f"its state in topic '{topic}' is gone"):
+        stage.drain()
+
+
+def test_offsets_set_by_hand_for_a_new_group_are_adopted_on_request(make_stage):
+    stage = make_stage()
+    stage.send("events", examples(5))
+    with closing(ck.Consumer(stage.client_config | {"group.id": stage.name})) as operator:
+        operator.commit(
+            offsets=[ck.TopicPartition(stage.topics["events"], 0, 3)], asynchronous=False
+        )
+    with pytest.raises(UserError, match="adopt_offsets"):
+        stage.drain()
+    assert stage.drain(kafka={"adopt_offsets": True}).process.events == 2
+
+
+def test_a_confusion_matrix_too_large_for_a_record_does_not_stop_the_worker(make_stage):
+    stage = make_stage(kafka={"max_record_bytes": 16_384}, model={"kind": "naive"})
+    chance = random.Random(0)
+    stage.send("events", [e | {"label": f"{chance.randrange(50):0100}"} for e in examples(2000)])
+    stage.drain()
+    totals = stage.drain().group()
+    assert totals.labels == 2000
+    assert 0 < len(totals.tally.confusion) < 50
+
+
+def test_expired_group_offsets_do_not_repeat_events(make_stage):
+    stage = make_stage()
+    stage.send("events", examples(20))
+    stage.drain()
+    stage.admin.delete_consumer_groups([stage.name])[stage.name].result()
+    assert stage.drain().process.events == 0
+    assert len(stage.predictions()) == 20
+
+
+def test_state_of_an_unknown_version_is_refused(make_stage):
+    stage = make_stage()
+    stage.drain()
+    stage.producer.produce(f"{stage.name}-models", b"?", b"2/snapshot/events-0")
+    stage.producer.flush()
+    with pytest.raises(UserError, match="not of state version 1"):
+        stage.drain()
+
+
+def test_state_of_version_1_is_still_read(make_stage):
+    """The fixture holds `examples(30)`: 10 in a snapshot, 10 in the journal and 10 pending."""
+    stage = make_stage(label_partitions=1, model={"kind": "naive"})
+    stage.drain()
+    for role, key, value in json.loads(Path(__file__).with_name("state_v1.json").read_text()):
+        stage.producer.produce(f"{stage.name}-{role}", value and base64.b64decode(value), key)
+    events = examples(30)
+    stage.send("labels", labels_of(events[20:]))
+    figures = stage.drain(join={"expire_seconds": 1e10})
+    learn(expected := sb.NaiveBayes(), events)
+    assert_same_statistics(figures.model, expected)
+    assert (figures.group().events, figures.group().labels) == (30, 30)
+
+
+def test_pending_events_and_totals_come_back_and_labels_score_what_was_emitted(
+    make_stage, client_name
+):
+    stage = make_stage(client_name, 3, 2)
+    events = examples(400)
+    stage.send("events", [*events[:100], *unlabelled(events[100:])])
+    assert stage.drain().pending == 300
+    stage.send("labels", [b"{", None, {"id": "e1"}, *labels_of(events[100:])])
+    figures = stage.drain()
+
+    truth = {event["id"]: event["label"] for event in events}
+    answered = [p for p in stage.predictions() if p["prediction"] is not None]
+    right = sum(p["prediction"] == truth[p["id"]] for p in answered)
+    totals = figures.group()
+    assert (figures.pending, totals.events, totals.labels) == (0, 400, 400)
+    assert totals.tally.accuracy == right / len(answered)
+    assert [letter.value() for letter in stage.read("dead_letters")] == [b"{", b'{"id":"e1"}']
