@@ -51,7 +51,7 @@ def confusion(tally: Tally) -> Figure:
     return figure(
         [heatmap] if names else [],
         axis | {"title": {"text": "predicted"}},
-        axis | {"title": {"text": "true"}, "autorange": "reversed"},
+        axis | {"title": {"text": "true", "standoff": 10}, "autorange": "reversed"},
     )
 
 

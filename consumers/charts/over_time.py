@@ -7,6 +7,15 @@ from consumers.charts.style import COLOURS, GREY, RED, Figure, figure, text
 
 Series = Mapping[str, Sequence[float | None]]
 
+_CLOCK = {
+    "type": "date",
+    "hoverformat": "%b %-d, %H:%M:%S",
+    "tickformatstops": [
+        {"dtickrange": [None, 59_000], "value": "%H:%M:%S"},
+        {"dtickrange": [59_000, None], "value": "%H:%M"},
+    ],
+}
+
 
 def lines(x: Sequence[float], series: Series, x_title: str | None = None, **yaxis: Any) -> Figure:
     """One line for each entry of `series`. Further arguments set up the y axis."""
@@ -15,10 +24,10 @@ def lines(x: Sequence[float], series: Series, x_title: str | None = None, **yaxi
         | {"line": {"width": 1.6}}
         for name, y in series.items()
     ]
-    xaxis = {"type": "date"} if x_title is None else {"title": {"text": x_title}}
+    xaxis = _CLOCK if x_title is None else {"title": {"text": x_title}}
     return figure(
         traces,
-        xaxis | {"showgrid": False, "nticks": 7, "tickangle": 0},
+        xaxis | {"showgrid": False, "tickangle": 0},
         {"rangemode": "tozero", "nticks": 6, "hoverformat": ".3~r"} | yaxis,
         showlegend=len(traces) > 1,
         hovermode="x unified",

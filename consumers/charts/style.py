@@ -9,7 +9,13 @@ Figure = dict[str, Any]
 COLOURS = ("#2457d6", "#e08a1e", "#14967f", "#9a55c9", "#d4568c", "#3aa6d9", "#7d8f2b", "#8c5a3c")
 GREY = "#7b8494"
 RED = "#cf3b3b"
-_AXIS = {"gridcolor": "#edf0f4", "zeroline": False, "automargin": True, "fixedrange": True}
+_AXIS = {
+    "gridcolor": "#edf0f4",
+    "zeroline": False,
+    "automargin": True,
+    "fixedrange": True,
+    "ticklabelstandoff": 4,
+}
 
 
 def plotly_js() -> bytes:
@@ -34,7 +40,13 @@ def figure(
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#49525f"},
             "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
             "colorway": COLOURS,
-            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+            "legend": {
+                "orientation": "h",
+                "x": 0,
+                "y": 1.02,
+                "yanchor": "bottom",
+                "font": {"size": 11},
+            },
             "hoverlabel": {"namelength": -1},
             "uirevision": "kept",
             "xaxis": _AXIS | xaxis,

@@ -9,7 +9,6 @@ from consumers.demo import stream
 from consumers.kafka.client import Producer
 
 RATE = 400
-FIRST_DRIFT = 8000
 # The embedded cluster keeps 5 MiB of a partition, which is about 9,000 of these events.
 MAX_AHEAD = 5000
 
@@ -19,7 +18,7 @@ class Feeder:
 
     def __init__(self, producer: Producer, topic: str, total: int | None) -> None:
         self.sent = 0
-        self.first_drift = FIRST_DRIFT if total is None else total // 2
+        self.first_drift = stream.FIRST_DRIFT if total is None else total // 2
         self._producer, self._topic, self._total = producer, topic, total
         self._events = stream.events(self.first_drift, None if total else stream.PERIOD)
         self._fed_at: float | None = None

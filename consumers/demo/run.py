@@ -32,7 +32,8 @@ def run_demo(events: int | None, port: int | None) -> None:
     with ExitStack() as stack:
         live = stack.enter_context(Live(console=console, transient=True, auto_refresh=False))
         settings = stack.enter_context(EmbeddedCluster()).settings(
-            kafka={"group": "demo"},
+            # The embedded cluster sits out the whole wait, even when an event arrives.
+            kafka={"group": "demo", "consumer_options": {"fetch.wait.max.ms": 20}},
             challengers=[{"kind": kind, "name": sb.MODELS[kind].__name__} for kind in CHALLENGERS],
             http={"port": port},
             log={"level": "warning"},

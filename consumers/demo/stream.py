@@ -13,7 +13,8 @@ from typing import Any
 import msgspec
 from river.datasets import ImageSegments
 
-PERIOD = 20_000
+FIRST_DRIFT = 8000
+PERIOD = 40_000
 DRIFT = "the camera's red and blue swap, its hue sensor fails, and four classes trade names"
 _CHANNELS = {"rawred-mean": "rawblue-mean", "exred-mean": "exblue-mean"}
 _CLASSES = {"sky": "grass", "path": "brickface"}
@@ -40,5 +41,5 @@ def _drifted(features: dict[Any, Any], label: str) -> tuple[dict[Any, Any], str]
 
 
 if __name__ == "__main__":
-    for event in islice(events(PERIOD // 2), int(sys.argv[1])):
+    for event in islice(events(FIRST_DRIFT), int(sys.argv[1])):
         sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")

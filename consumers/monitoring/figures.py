@@ -20,7 +20,7 @@ from consumers.monitoring.history import History, Point
 from consumers.monitoring.shift import AttributeShift, short_name
 from consumers.monitoring.totals import Totals
 from consumers.scoring import BASELINES, Codebook, Outcomes, Tally
-from consumers.scoring.outcomes import NONE
+from consumers.scoring.outcomes import NONE, Cost
 from consumers.scoring.tally import ratio
 
 if TYPE_CHECKING:
@@ -88,6 +88,10 @@ class Figures:
         self._detector = DriftDetector()
         self._summarised: tuple[int, object] = (0, None)
 
+    @property
+    def cost(self) -> Cost | None:
+        return None if self.risk is None else self.risk.cost
+
     def record(
         self,
         totals: Totals,
@@ -147,7 +151,7 @@ class Figures:
             top = heapq.nlargest(TRACKED_WEIGHTS, model.weights.items(), key=itemgetter(1))
             self.weights = {short_name(name): float(weight) for name, weight in top}
         if rows is not None:
-            self.window = Tally.of(rows, self.codebook.labels, self.risk and self.risk.cost)
+            self.window = Tally.of(rows, self.codebook.labels, self.cost)
             hits = (rows.guesses == rows.true[:, None]).sum(axis=0).tolist()
             tries = (rows.guesses != NONE).sum(axis=0).tolist()
             self.accuracy = [self.window.accuracy, *map(ratio, hits, tries)]

@@ -47,7 +47,9 @@ class Monitor:
 
     def serving(self, model: sb.BayesClassifier, risk: sb.MinimumRisk | None = None) -> None:
         """The model that now answers, and its decision rule. Call it after every swap."""
-        self._codebook.encode(list(model.classes))
+        # A receipt from another worker may name any class or decision.
+        loss = (risk and risk.loss) or {}
+        self._codebook.encode([*model.classes, *(name for row in loss.values() for name in row)])
         self.figures.model, self.figures.risk = model, risk
 
     def predicted(
@@ -159,9 +161,8 @@ class Monitor:
 
     def _tally(self) -> None:
         if len(self._outcomes) > self._tallied:
-            risk = self.figures.risk
             new = Outcomes.join(self._outcomes[self._tallied :])
-            self._staged.tally += Tally.of(new, self._codebook.labels, risk and risk.cost)
+            self._staged.tally += Tally.of(new, self._codebook.labels, self.figures.cost)
             self._outcomes[self._tallied :] = [new]
             self._tallied += 1
 

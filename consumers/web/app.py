@@ -23,10 +23,14 @@ if TYPE_CHECKING:
 def create_app(settings: Settings, figures: Figures) -> FastAPI:
     # FastAPI's pages for the OpenAPI document load scripts from the internet, so they are off.
     app = FastAPI(
-        title="streambayes", version=version("streambayes"), docs_url=None, redoc_url=None
+        title="streambayes",
+        version=version("streambayes"),
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=settings.http.max_body_bytes,
     )
     app.add_middleware(Access, token=settings.http.read_token())
-    app.include_router(predict.router(figures, settings.messages, settings.http.max_body_bytes))
+    app.include_router(predict.router(figures, settings.messages))
     app.include_router(dashboard.router(figures, settings), include_in_schema=False)
 
     registry = CollectorRegistry()

@@ -35,7 +35,7 @@ class Prediction(BaseModel):
     ] = {}
 
 
-def router(figures: Figures, messages: MessageSettings, max_body_bytes: int) -> APIRouter:
+def router(figures: Figures, messages: MessageSettings) -> APIRouter:
     routes = APIRouter()
     decoder = Decoder(messages)
 
@@ -52,7 +52,7 @@ def router(figures: Figures, messages: MessageSettings, max_body_bytes: int) -> 
     async def predict(request: Request) -> Response:
         """Answer one event, or a list of them. Nothing is learned, counted or sent to Kafka."""
         explain = _validated(_FLAG.validate_python, request.query_params.get("explain", False))
-        body = await _read(request, max_body_bytes)
+        body = await request.body()
         if explain or len(body) > INLINE_BYTES:
             reply = await run_in_threadpool(_answer, figures, decoder, body, explain)
         else:
@@ -62,21 +62,14 @@ def router(figures: Figures, messages: MessageSettings, max_body_bytes: int) -> 
     return routes
 
 
-async def _read(request: Request, limit: int) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise HTTPException(413, f"the body is over {limit} bytes (http.max_body_bytes)")
-    return bytes(body)
-
-
 def _answer(figures: Figures, decoder: Decoder, body: bytes, explain: bool) -> bytes:
     model, risk = figures.model, figures.risk
     if model is None or not figures.ready:
         raise HTTPException(503, "the model is not restored yet", {"Retry-After": "1"})
     many = body.lstrip().startswith(b"[")
     values = _members(body) if many else [body]
+    if not values:
+        return b"[]"
     limit = MAX_EXPLAINED if explain else MAX_EVENTS
     if len(values) > limit:
         raise HTTPException(413, f"send at most {limit} events at a time")
