@@ -17,7 +17,7 @@ VERSION = "2024.07.0"
 NAIVE_BAYES = "moa.classifiers.bayes.NaiveBayes"
 FOREST = "moa.classifiers.meta.AdaptiveRandomForest -s 100"
 STREAMS = ["weather", "elec2", "covtype", "insects_gradual"]
-FOREST_ROWS = 10_000
+FOREST_ROWS = 8_000
 
 
 def _jar() -> Path:
