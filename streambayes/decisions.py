@@ -113,16 +113,16 @@ class MinimumRisk(base.Wrapper, base.Classifier):
     def learn_many(self, X: Any, y: Any, **kwargs: Any) -> None:
         self.model.learn_many(X, y, **kwargs)
 
-    def predict_proba_many(self, X: Any) -> Any:
-        return self.model.predict_proba_many(X)
+    def predict_proba_many(self, X: Any, **kwargs: Any) -> Any:
+        return self.model.predict_proba_many(X, **kwargs)
 
-    def predict_many(self, X: Any) -> Any:
+    def predict_many(self, X: Any, **kwargs: Any) -> Any:
         if isinstance(self.model, BayesClassifier):
             answers = self.model.process(X)
         else:
             import narwhals as nw
 
-            frame = nw.from_native(self.model.predict_proba_many(X), eager_only=True)
+            frame = nw.from_native(self.predict_proba_many(X, **kwargs), eager_only=True)
             chances, known = frame.to_numpy(), np.full(len(X), len(frame.columns))
             answers = Answers(frame.columns, chances, known, known - 1)
         decisions = self.decide(answers)

@@ -1,239 +1,162 @@
-"""All the evidence at two time scales, under weights learned from recent rows."""
+"""Every source of evidence, at two time scales, under weights learned from recent rows."""
 
 import math
 
+import numpy as np
+
 from streambayes.classifiers.base import BayesClassifier
-from streambayes.classifiers.gaussian import CovarianceState
+from streambayes.classifiers.gaussian import CovarianceState, learn_covariance
 from streambayes.classifiers.loop import Recipe
-from streambayes.engine.arithmetic import larger
-from streambayes.engine.compiler import inlined, kernel
+from streambayes.engine.compiler import inlined
 from streambayes.engine.fields import Part, Vector, scratch
 from streambayes.evidence.counts import add_bags
-from streambayes.evidence.densities import Densities, add_student, fit_densities, student
+from streambayes.evidence.densities import Densities, add_student, fit_densities
 from streambayes.evidence.ellipsoids import Ellipsoids, fit_ellipsoids
-from streambayes.evidence.joint import locate
-from streambayes.evidence.neighbours import Neighbours, add_neighbours, learn_neighbours
-from streambayes.evidence.odds import Odds, add_odds, find_bins, learn_odds
-from streambayes.evidence.terms import Terms, add_shared_term, start_terms
+from streambayes.evidence.joint import add_joint_student, locate
+from streambayes.evidence.neighbours import LEAST_RELEVANCE, Neighbours, add_neighbours
+from streambayes.evidence.odds import add_odds
+from streambayes.evidence.terms import limit_terms, start_terms
 from streambayes.inputs.kinds import KindsArgument
-from streambayes.statistics.covariance import Covariance, queue_row, settle_covariance
+from streambayes.inputs.schema import COUNTS, SHARED
+from streambayes.statistics.covariance import settle_covariance
+from streambayes.statistics.histograms import Histograms, find_bins, learn_histograms
+from streambayes.statistics.memory import Memory, remember
 from streambayes.statistics.moments import Moments, learn_moments
 from streambayes.statistics.scales import Scales, learn_scales, standardise
 from streambayes.weights.descent import Descent, descend, weigh_by_descent
 
-ROLES = 12
+MOST_JOINT = 48
+_FLOOR = 8.0  # no term counts against a class by more than this
+_RATE = 0.4  # over the root of the number of terms; three times that for bags and shared terms
+
+# The roles of an attribute's terms, and of the terms of the whole row.
+_BAG, _DENSITY, _RECENT_DENSITY, _BINS, _, _CATEGORY, _, _ROLES = range(8)
+_PRIOR, _OWN_SHAPE, _POOLED_SHAPE, _NEIGHBOURS = range(4)
+_SHARED_START = (1.0, 0.2, 0.2, 0.3, 0.3, 0.0, 0.0)
 
 
 class AdaptiveState(CovarianceState):
-    pooled = Part(Ellipsoids)
     recent = Part(Moments)
-    recent_densities = Part(Densities)
-    recent_covariance = Part(Covariance)
-    recent_ellipsoids = Part(Ellipsoids)
-    recent_pooled = Part(Ellipsoids)
     scales = Part(Scales)
-    odds = Part(Odds)
-    neighbours = Part(Neighbours)
+    histograms = Part(Histograms)
+    memory = Part(Memory)
     descent = Part(Descent)
-    own = scratch(ROLES)
-    shared = scratch(ROLES)
-    P = scratch(40)
+
+    recent_densities = Part(Densities)
+    pooled = Part(Ellipsoids)
+    neighbours = Part(Neighbours)
+    own_start = scratch(_ROLES)
+    shared_start = scratch(_ROLES)
 
     def cover(self, joint: list[int]) -> None:
-        self.covariance.cover(joint)
-        self.recent_covariance.cover(joint)
-        self.neighbours.leading = self.neighbours.number.shape[1]
-
-
-@kernel
-def _add_joint(
-    state: AdaptiveState,
-    shapes: Ellipsoids,
-    covariance: Covariance,
-    densities: Densities,
-    role: int,
-) -> None:
-    terms, joint = state.terms, state.joint
-    locate(joint, shapes, covariance, densities, state.row, terms.classes)
-    if joint.held:
-        k = add_shared_term(terms, role)
-        for c in range(terms.classes):
-            terms.evidence[c, k] = joint.height[c] + student(
-                joint.distance[c], float(joint.held), state.P[5]
-            )
-
-
-@kernel
-def _limit(terms: Terms, top: Vector, floor: float) -> None:
-    for k in range(terms.count):
-        top[k] = -math.inf
-    for c in range(terms.classes):
-        evidence = terms.evidence[c]
-        for k in range(terms.count):
-            top[k] = larger(evidence[k], top[k])
-    for c in range(terms.classes):
-        evidence = terms.evidence[c]
-        for k in range(terms.count):
-            evidence[k] = larger(evidence[k] - top[k], -floor)
+        super().cover(joint)
+        self.memory.leading = self.memory.number.shape[1]
 
 
 @inlined
 def _score(state: AdaptiveState) -> None:
-    terms, row, classes, P = state.terms, state.row, state.prior.known, state.P
+    terms, row, classes, unit = state.terms, state.row, state.prior.known, state.prior.unit
+    covariance, histograms, scales = state.covariance, state.histograms, state.scales
     start_terms(terms, state.prior, True)
-    standardise(state.scales, row)
-    find_bins(state.odds, state.scales.z, row.numbers)
-    add_odds(terms, state.odds, state.tallies.count, row, (2, 3))
-    if row.numbers:
-        fit_densities(state.densities, state.moments, row, classes, 1.0)
-        add_student(terms, state.densities, row, 6)
-        fit_densities(state.recent_densities, state.recent, row, classes, 1.0)
-        add_student(terms, state.recent_densities, row, 1)
-        if not state.covariance.is_factorised:
-            fit_ellipsoids(state.ellipsoids, state.covariance, classes)
-            fit_ellipsoids(state.pooled, state.covariance, classes)
-            state.covariance.is_factorised = 1
-        if not state.recent_covariance.is_factorised:
-            fit_ellipsoids(state.recent_ellipsoids, state.recent_covariance, classes)
-            fit_ellipsoids(state.recent_pooled, state.recent_covariance, classes)
-            state.recent_covariance.is_factorised = 1
-        if P[20]:
-            _add_joint(state, state.ellipsoids, state.covariance, state.densities, 1)
-        if P[21]:
-            _add_joint(state, state.pooled, state.covariance, state.densities, 2)
-        if P[22]:
-            _add_joint(
-                state, state.recent_ellipsoids, state.recent_covariance, state.recent_densities, 3
-            )
-        if P[23]:
-            _add_joint(
-                state, state.recent_pooled, state.recent_covariance, state.recent_densities, 4
-            )
+    standardise(scales, row)
+    find_bins(histograms, scales.z, row.numbers)
+    add_odds(terms, histograms, state.tallies.count, row, unit, _BINS)
     if row.bags:
-        add_bags(terms, state.tallies, state.absences, row, state.form, 1.0)
-    if P[24]:
-        add_neighbours(terms, state.neighbours, row, state.scales.inverse, 5, P)
-    _limit(terms, state.descent.gradient, P[0])
-    start = 1 / math.sqrt(row.numbers + row.categories + 1e-9)
-    state.own[0], state.own[2], state.own[4], state.own[6] = (
-        P[6],
-        P[7] * start,
-        P[8] * start,
-        P[9] * start,
-    )
-    weigh_by_descent(state.descent, terms, state.own, state.shared)
+        add_bags(terms, state.tallies, state.absences, row, state.form, unit)
+    if row.numbers:
+        fit_densities(state.densities, state.moments, row, classes, unit)
+        add_student(terms, state.densities, row, _DENSITY)
+        fit_densities(state.recent_densities, state.recent, row, classes, 1.0)
+        add_student(terms, state.recent_densities, row, _RECENT_DENSITY)
+        for role in range(_OWN_SHAPE, _POOLED_SHAPE + 1):
+            shapes = state.ellipsoids if role == _OWN_SHAPE else state.pooled
+            if not covariance.is_factorised:
+                fit_ellipsoids(shapes, covariance, classes)
+            locate(state.joint, shapes, covariance, state.densities, row, classes)
+            add_joint_student(terms, state.joint, role)
+        covariance.is_factorised = 1
+    near, memory = state.neighbours, state.memory
+    add_neighbours(terms, near, memory, row, scales.inverse, histograms.gain, _NEIGHBOURS)
+    limit_terms(terms, _FLOOR)
+    damped = 0.5 / math.sqrt(row.numbers + row.categories + 1e-9)
+    state.own_start[_DENSITY] = state.own_start[_CATEGORY] = damped
+    weigh_by_descent(state.descent, terms, state.own_start, state.shared_start)
 
 
 @inlined
 def _reweigh(state: AdaptiveState, label: int, weight: float) -> None:
-    terms, P = state.terms, state.P
+    terms, rates = state.terms, state.descent.rate
     if label < terms.classes:
-        rate = P[1] * terms.count ** -P[3]
+        rate = _RATE / math.sqrt(terms.count)
         for k in range(terms.count):
-            state.descent.rate[k] = (
-                rate if terms.attribute[k] and terms.role[k] else P[2] * terms.count ** -P[4]
-            )
+            rates[k] = 3 * rate if terms.attribute[k] == SHARED or terms.role[k] == _BAG else rate
         descend(state.descent, terms, label, weight)
 
 
 @inlined
-def _settle(state: AdaptiveState) -> None:
-    settle_covariance(state.covariance, 1.0)
-    settle_covariance(state.recent_covariance, 1.0)
+def _learn(state: AdaptiveState, label: int, weight: float, amount: float) -> None:
+    row, scales, histograms = state.row, state.scales, state.histograms
+    if not row.is_usual:  # else these hold from scoring the row, which has not changed since
+        standardise(scales, row)
+        find_bins(histograms, scales.z, row.numbers)
+    learn_histograms(histograms, state.tallies.count, state.prior, row, label, weight, amount)
+    learn_moments(state.recent, row, scales.tame, label, weight)
+    learn_scales(scales, row, weight)
+    remember(state.memory, row, state.prior.known, label)
+    learn_covariance(state, label, weight, amount)
 
 
 @inlined
-def _learn(state: AdaptiveState, label: int, amount: float) -> None:
-    row, scales = state.row, state.scales
-    standardise(scales, row)
-    find_bins(state.odds, scales.z, row.numbers)
-    learn_odds(state.odds, row, state.prior.known, label, amount)
-    learn_moments(state.recent, row.numeric, scales.tame, row.numbers, label, amount)
-    learn_scales(scales, row, amount)
-    learn_neighbours(state.neighbours, row, label)
-    queue_row(state.recent_covariance, row.numeric, scales.tame, row.numbers, label, amount)
-    if queue_row(state.covariance, row.numeric, row.value, row.numbers, label, amount):
-        _settle(state)
+def _settle(state: AdaptiveState, fully: bool) -> None:
+    if fully:
+        settle_covariance(state.covariance, state.prior.known, state.prior.unit)
 
 
 _ADAPTIVE = Recipe(AdaptiveState, _score, _reweigh, _learn, _settle)
-D = dict(
-    floor=8,
-    rate=0.3,
-    srate=0.9,
-    rexp=0.5,
-    sexp=0.5,
-    dof=10,
-    bag0=1,
-    bin0=0,
-    cat0=1,
-    t0=1,
-    cap=2,
-    catd=1,
-    eps=0.01,
-    tau=50,
-    n1=0.25,
-    n2=1,
-    n3=0.5,
-    _17=0,
-    _18=0,
-    _19=0,
-    q=1,
-    l=1,
-    fq=1,
-    fl=1,
-    knn=1,
-    _25=0,
-    _26=0,
-    _27=0,
-    _28=0,
-    _29=0,
-    mem=19,
-    cmem=50,
-    keep=0.9,
-    ring=128,
-    patience=16,
-    joint=48,
-    csm=1,
-    sm=1,
-    s1=0,
-    s2=0,
-    k1=0,
-    k2=0,
-    k3=0,
-)
 
 
 class AdaptiveBayes(BayesClassifier):
-    """Naive, joint and local evidence at two time scales. It needs no tuning."""
+    """Naive, joint and local evidence, weighted by what has lately been right. Needs no tuning.
+
+    Parameters
+    ----------
+    kinds, counts
+        As for `NaiveBayes`.
+    half_life
+        Makes the long-run statistics forget too. Drift is followed without it.
+
+    Examples
+    --------
+    >>> model = AdaptiveBayes()
+    >>> for i in range(400):
+    ...     model.learn_one({"a": i % 2 == 0, "b": i % 4 < 2}, "same" if i % 4 in (0, 3) else "not")
+    >>> model.predict_one({"a": True, "b": False})
+    'not'
+    """
 
     kind = "adaptive"
 
-    def __init__(self, kinds: KindsArgument = None) -> None:
-        self.kinds = kinds
-        s = self._build(
-            _ADAPTIVE,
-            kinds,
-            smoothing=D["sm"],
-            most_joint=D["joint"],
-            roles=ROLES,
-            queue=64,
-            ring=D["ring"],
+    def __init__(
+        self,
+        kinds: KindsArgument = None,
+        half_life: float | None = None,
+        counts: str = "multinomial",
+    ) -> None:
+        self.kinds, self.half_life, self.counts = kinds, half_life, counts
+        state = self._build(
+            _ADAPTIVE, kinds, half_life, counts, 1.0, MOST_JOINT, roles=_ROLES, queue=MOST_JOINT
         )
-        s.P[:30] = list(D.values())[:30]
-        s.shared[:8] = 1, D["s1"], D["s2"], 0, 0, D["k1"], D["k2"], D["k3"]
-        s.coverage.spike = 1e3
-        s.recent.memory, s.recent_densities.smoothing, s.odds.keep, s.neighbours.size = (
-            D["mem"],
-            D["sm"],
-            D["keep"],
-            D["ring"],
-        )
-        s.recent_covariance.memory = D["cmem"]
-        s.covariance.patience = s.recent_covariance.patience = D["patience"]
-        for e in (s.ellipsoids, s.pooled, s.recent_ellipsoids, s.recent_pooled):
-            e.smoothing, e.coupling = D["csm"], 1
-        s.pooled.tied = s.recent_pooled.tied = 1
+        state.own_start[_BAG], state.shared_start[:] = 1.0, _SHARED_START
+        state.coverage.spike, state.covariance.patience = 1e3, 32
+        state.recent.memory, state.recent_densities.smoothing = 19, 1.0
+        state.pooled.tied = 1
+        for shapes in (state.ellipsoids, state.pooled):
+            shapes.smoothing = shapes.coupling = 1.0
 
     def _weights(self) -> Vector:
-        return self._core.state.descent.weight.sum(axis=1)
+        """An attribute's own terms' weights, and its share by relevance of the shared terms'."""
+        state, count = self._core.state, len(self._core.schema.attributes)
+        relevance = np.maximum(state.histograms.gain[:count], 0) + LEAST_RELEVANCE
+        relevance[state.histograms.gain_rows[:count] == 0] = relevance[: COUNTS + 1] = 0
+        shared = state.descent.weight[SHARED, _PRIOR + 1 :].sum() / max(relevance.sum(), 1e-9)
+        return state.descent.weight[:count].sum(axis=1) + shared * relevance

@@ -142,7 +142,7 @@ class BayesClassifier(StreamingClassifier):
         """
         with self._lock:
             slot, core = self._hold(x), self._core
-            count, slot.label[0] = slot.places[1], -1
+            count, slot.label[0] = slot.rows.width, -1
 
             def score(values: Vector) -> Vector:
                 slot.rows.values[:count] = values

@@ -13,6 +13,7 @@ from streambayes.inputs.kinds import Kinds
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import LEADING, Schema
 
+_FORESEEN = 256
 _compiled = functools.cache(compile_loop)
 
 
@@ -65,11 +66,17 @@ class Core:
 
     def run(self, rows: Rows) -> None:
         self.make_room(rows.longest() if self.encoder.kinds.has_words else 0)
+        if rows.is_table and rows.count > _FORESEEN and rows.labels.max() < 0:
+            self.state.foresee(rows, lambda: self._run_first(rows))
         while stopped := self.kernel(self.state.address, rows.address):
             rows.done = stopped
             self.deflate()
-        rows.done = 0
         self.thin()
+
+    def _run_first(self, rows: Rows) -> None:
+        count, rows.count = rows.count, 1
+        self.kernel(self.state.address, rows.address)
+        rows.count = count
 
     def deflate(self) -> None:
         """Return to a unit of weight of 1."""

@@ -1,5 +1,7 @@
 """The Gaussian discriminant: one multivariate normal for each class."""
 
+from collections.abc import Callable
+
 from streambayes.classifiers.base import BayesClassifier, number_in, one_of
 from streambayes.classifiers.loop import Recipe, State
 from streambayes.classifiers.naive import NAIVE, score_naively
@@ -7,10 +9,13 @@ from streambayes.engine.compiler import inlined
 from streambayes.engine.fields import Part
 from streambayes.evidence.ellipsoids import Ellipsoids, catch_up, fit_ellipsoids
 from streambayes.evidence.joint import Joint, locate, replace_with_normal
+from streambayes.evidence.tables import measure_table
 from streambayes.inputs.kinds import KindsArgument
+from streambayes.inputs.rows import Rows
 from streambayes.statistics.covariance import Covariance, queue_row, settle_covariance
 
 MOST_JOINT = 256
+_FEW = 16  # with up to this many attributes factorising is cheap, and no row waits past a call
 
 
 class CovarianceState(State):
@@ -20,6 +25,14 @@ class CovarianceState(State):
 
     def cover(self, joint: list[int]) -> None:
         self.covariance.cover(joint)
+
+
+class GaussianState(CovarianceState):
+    def foresee(self, rows: Rows, run_first: Callable[[], None]) -> None:
+        if self.covariance.seen > 2 * _FEW:
+            run_first()  # brings the ellipsoids up to date
+            rows.distances = measure_table(rows, self.ellipsoids, self.covariance, self.moments)
+            rows.is_measured = 1
 
 
 @inlined
@@ -35,18 +48,19 @@ def _score(state: CovarianceState) -> None:
 
 
 @inlined
-def settle(state: CovarianceState) -> None:
-    settle_covariance(state.covariance, state.prior.unit)
+def _settle(state: CovarianceState, fully: bool) -> None:
+    covariance = state.covariance
+    if fully or (covariance.queued > 0 and covariance.seen <= _FEW):
+        settle_covariance(covariance, state.prior.known, state.prior.unit)
 
 
 @inlined
-def _learn(state: CovarianceState, label: int, amount: float) -> None:
-    row = state.row
-    if queue_row(state.covariance, row.numeric, row.value, row.numbers, label, amount):
-        settle(state)
+def learn_covariance(state: CovarianceState, label: int, weight: float, amount: float) -> None:
+    if queue_row(state.covariance, state.row, label, amount):
+        settle_covariance(state.covariance, state.prior.known, state.prior.unit)
 
 
-_GAUSSIAN = Recipe(CovarianceState, _score, learn=_learn, settle=settle)
+_GAUSSIAN = Recipe(GaussianState, _score, learn=learn_covariance, settle=_settle)
 
 
 class GaussianBayes(BayesClassifier):
@@ -95,5 +109,5 @@ class GaussianBayes(BayesClassifier):
         state = self._build(
             _GAUSSIAN, kinds, half_life, counts, smoothing, MOST_JOINT, queue=MOST_JOINT
         )
-        shapes = state.ellipsoids
+        shapes, state.covariance.patience = state.ellipsoids, 64
         shapes.tied, shapes.smoothing, shapes.coupling = covariance == "tied", smoothing, 1 - share

@@ -43,6 +43,9 @@ class State(Block):
     def cover(self, joint: list[int]) -> None:
         """Tell the covariances, if there are any, which attributes they cover."""
 
+    def foresee(self, rows: Rows, run_first: Callable[[], None]) -> None:
+        """Work ahead, where that is faster, on a table that is only to be predicted."""
+
     def recount(self) -> None:
         super().recount()
         if self.tallies.once_per_row:
@@ -50,12 +53,17 @@ class State(Block):
 
 
 @inlined
-def nothing(state: State, label: int, weight: float) -> None:
-    """For a step that a classifier does not need."""
+def keep_weights(state: State, label: int, weight: float) -> None:
+    """For a classifier whose weights are all 1."""
 
 
 @inlined
-def nothing_deferred(state: State) -> None:
+def nothing_more(state: State, label: int, weight: float, amount: float) -> None:
+    """For a classifier that needs only the statistics of `State`."""
+
+
+@inlined
+def nothing_deferred(state: State, fully: bool) -> None:
     """For a classifier whose statistics are always up to date."""
 
 
@@ -65,12 +73,12 @@ class Recipe(NamedTuple):
     state: type[State]
     score: Callable[[Any], None]
     """Fills `state.terms` with evidence and weights for `state.row`."""
-    reweigh: Callable[[Any, int, float], None] = nothing
+    reweigh: Callable[[Any, int, float], None] = keep_weights
     """Learns weights from the scored row, given its label and weight."""
-    learn: Callable[[Any, int, float], None] = nothing
-    """Learns the statistics that `State` lacks, given the row's label and inflated weight."""
-    settle: Callable[[Any], None] = nothing_deferred
-    """Brings deferred statistics up to date."""
+    learn: Callable[[Any, int, float, float], None] = nothing_more
+    """Learns the statistics that `State` lacks, given the row's label, weight and weight in units."""
+    settle: Callable[[Any, bool], None] = nothing_deferred
+    """Adds the deferred statistics that are due or, if told to, all."""
 
 
 def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
@@ -79,13 +87,12 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
     That gives 0, or the next row if it stopped there because `prior.unit` must be deflated.
     """
     _, score, reweigh, learn, settle = recipe
-    learns_weights = reweigh is not nothing
+    learns_weights = reweigh is not keep_weights
 
     def run(state: State, rows: Rows) -> int:
         prior, coverage, row, terms = state.prior, state.coverage, state.row, state.terms
+        low, high, cell_uses = coverage.low, coverage.high, coverage.cell_uses
         thread = _release_gil() if rows.count >= _LONG_BATCH else 0
-        if rows.settle:
-            settle(state)
         stopped = 0
         for i in range(rows.done, rows.count):
             label, weight, asked = rows.labels[i], rows.weights[i], rows.asked[i] != 0
@@ -95,11 +102,15 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
                 weight /= repeats
             for _ in range(repeats):
                 scoring = asked or (learns_weights and label >= 0)
-                same = read_row(row, rows, i, coverage.low, coverage.cell_uses, not scoring)
+                same = read_row(row, rows, i, low, high, cell_uses, not scoring)
                 terms.is_current &= same
                 if scoring and not terms.is_current:
                     terms.classes, terms.best, terms.is_current = prior.known, -1, 1
+                    row.is_measured = rows.is_measured
+                    for c in range(prior.known if rows.is_measured else 0):
+                        row.distance[c] = rows.distances[i, c]
                     if prior.known:
+                        settle(state, False)
                         score(state)
                         combine(terms)
                 if asked:
@@ -110,20 +121,21 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
                     break
                 reweigh(state, label, weight)
                 if row.has_novelty:
-                    read_row(row, rows, i, coverage.low, coverage.cell_uses, scoring)
+                    read_row(row, rows, i, low, high, cell_uses, scoring)
                 amount = learn_prior(prior, label, weight)
                 learn_coverage(coverage, row, weight)
-                learn_moments(state.moments, row.numeric, row.value, row.numbers, label, amount)
+                learn_moments(state.moments, row, row.value, label, amount)
                 learn_tallies(state.tallies, row, label, amount)
                 if state.tallies.once_per_row:
                     learn_absences(state.absences, state.tallies, row, prior.known, label, amount)
-                learn(state, label, amount)
+                learn(state, label, weight, amount)
                 terms.is_current = 0
                 if prior.unit > LARGEST_UNIT * LARGEST_UNIT:  # older rows no longer matter
                     break
             if prior.unit > LARGEST_UNIT:
                 stopped = i + 1
                 break
+        settle(state, rows.settle != 0)
         if thread:
             _acquire_gil(thread)
         return stopped

@@ -54,8 +54,7 @@ class _Cache(FunctionCache):
         found = self._load_overload(sig, target_context)
         if found is None:
             logging.getLogger("streambayes").info(
-                "Compiling the kernels of %s. This is needed once, and takes up to 20 seconds.",
-                sig[0].block.__module__.rpartition(".")[2] + " Bayes",
+                "Compiling a classifier's kernels. This is needed once, and takes some seconds."
             )
         return found
 

@@ -58,7 +58,7 @@ class Scalar(Field[T]):
         return block.header.view(self.dtype).item(self.offset)
 
     def __set__(self, block: "Block", value: T) -> None:
-        block.header.view(self.dtype)[self.offset] = value
+        (block.header if self.dtype.kind == "i" else block.header.view(float))[self.offset] = value
 
 
 class Array(Field[Vector]):

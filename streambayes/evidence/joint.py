@@ -1,5 +1,7 @@
 """Evidence from the numeric attributes together, with the missing ones marginalised out."""
 
+import math
+
 import numpy as np
 
 from streambayes.engine.arithmetic import TINY, dot, larger, log, smaller
@@ -7,7 +9,7 @@ from streambayes.engine.block import Block
 from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Scalar, Use, scratch
 from streambayes.engine.triangular import log_height, squared_length, whiten
-from streambayes.evidence.densities import FARTHEST, Densities
+from streambayes.evidence.densities import FARTHEST, Densities, student
 from streambayes.evidence.ellipsoids import Ellipsoids
 from streambayes.evidence.terms import Terms, add_shared_term
 from streambayes.inputs.row import Row
@@ -79,11 +81,14 @@ def locate(
             height = (
                 _factorise_part(joint, shapes, m, count, by_held) if count else shapes.height[m]
             )
-        for i in range(n):
-            j = source[i]
-            gap[i] = (row.value[j] - mean[j]) * shapes.scale[i] if j >= 0 else 0.0
-        if not by_held:
-            distance = squared_length(shapes.whitener[m], gap, n, joint.z)
+        if row.is_measured and not math.isnan(row.distance[c]):
+            distance = row.distance[c]
+        else:
+            for i in range(n):
+                j = source[i]
+                gap[i] = (row.value[j] - mean[j]) * shapes.scale[i] if j >= 0 else 0.0
+            if not by_held:
+                distance = squared_length(shapes.whitener[m], gap, n, joint.z)
         if count:
             for i in range(count):
                 short[i] = gap[joint.listed[i]] if by_held else dot(joint.columns[i], joint.z, n)
@@ -103,3 +108,14 @@ def replace_with_normal(terms: Terms, joint: Joint, n: int) -> None:
             for i in range(n):
                 if joint.source[i] >= 0:
                     terms.evidence[c, 1 + joint.source[i]] = 0.0
+
+
+@kernel
+def add_joint_student(terms: Terms, joint: Joint, role: int) -> None:
+    """A multivariate t, whose tails forgive an outlier, beside the attributes' own terms."""
+    if joint.held:
+        k = add_shared_term(terms, role)
+        for c in range(terms.classes):
+            terms.evidence[c, k] = joint.height[c] + student(
+                joint.distance[c], 1.0 * joint.held, 10.0
+            )

@@ -24,6 +24,7 @@ class Terms(Block):
     attribute = scratch("terms", dtype=np.int64)
     role = scratch("terms", dtype=np.int64)  # tells apart the terms of one attribute
     weight = scratch("terms", fill=1)
+    top = scratch("terms")
     score = scratch("classes")
     probability = scratch("classes")
     best = Scalar(int, Use.SCRATCH)
@@ -78,3 +79,19 @@ def combine(terms: Terms) -> None:
         total += probability[c]
     for c in range(terms.classes):
         probability[c] /= total
+
+
+@kernel
+def limit_terms(terms: Terms, floor: float) -> None:
+    """Shift each term so that its best class scores 0, and stop it at `-floor`."""
+    top = terms.top
+    for k in range(terms.count):
+        top[k] = -math.inf
+    for c in range(terms.classes):
+        evidence = terms.evidence[c]
+        for k in range(terms.count):
+            top[k] = larger(evidence[k], top[k])
+    for c in range(terms.classes):
+        evidence = terms.evidence[c]
+        for k in range(terms.count):
+            evidence[k] = larger(evidence[k] - top[k], -floor)

@@ -93,11 +93,14 @@ class Encoder:
 
     def admit(self, first_values: Row) -> None:
         """Add attributes, each of the kind that was declared or that its first value suggests."""
-        for name in sorted(first_values, key=lambda name: repr(as_name(name))):
-            kind, value = self.kinds.of(name), first_values[name]
+        new = {}
+        for name, value in first_values.items():
+            kind = self.kinds.of(name)
             if kind not in (IGNORE, COUNT) and as_category(value) is not None:
-                kind = kind or (NUMERIC if is_numeric(value) else CATEGORICAL)
-                self.schema.add_attribute(as_name(name), kind)
+                new[as_name(name)] = kind or (NUMERIC if is_numeric(value) else CATEGORICAL)
+        # An order that the keys' order cannot change, and that keeps the numbers together.
+        for name in sorted(new, key=lambda name: (new[name] != NUMERIC, repr(name))):
+            self.schema.add_attribute(name, new[name])
 
     def learn_category(self, attribute: Attribute, value: Any) -> int:
         """The cell of `value`, new if need be; -1 if it is missing or made its attribute numeric."""

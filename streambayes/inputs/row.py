@@ -13,6 +13,8 @@ class Row(Block):
     numbers = Scalar(int, Use.SCRATCH)
     numeric = scratch("attributes", dtype=np.int64)
     value = scratch("attributes")
+    is_usual = Scalar(int, Use.SCRATCH)  # whether they count up from `first` and are all in range
+    first = Scalar(int, Use.SCRATCH)
 
     categories = Scalar(int, Use.SCRATCH)
     categorical = scratch("attributes", dtype=np.int64)
@@ -24,12 +26,32 @@ class Row(Block):
     word = scratch("words", dtype=np.int64)
     amount = scratch("words")
 
+    is_measured = Scalar(int, Use.SCRATCH)
+    distance = scratch("classes")  # as `Rows.distances`
     has_novelty = Scalar(int, Use.SCRATCH)  # whether something not yet learned was left out
 
 
 @exact_kernel
+def _read_run(row: Row, rows: Rows, start: int, low: Vector, high: Vector) -> tuple[bool, bool]:
+    """Returns whether all of the table's run lies within its known ranges, and is as before."""
+    first, places, values = rows.codes[0] >> 2, rows.places, rows.values
+    numeric, value = row.numeric, row.value
+    outside = changes = 0
+    for j in range(rows.run):
+        x = values[start + places[j]]
+        changes += value[j] != x
+        value[j] = x
+    for j in range(rows.run):
+        changes += numeric[j] != first + j
+        numeric[j] = first + j
+        outside += not ((low[first + j] <= value[j]) & (value[j] <= high[first + j]))
+    row.first = first
+    return outside == 0, changes == 0
+
+
+@exact_kernel
 def read_row(
-    row: Row, rows: Rows, i: int, low: Vector, cell_uses: Vector, keep_novel: bool
+    row: Row, rows: Rows, i: int, low: Vector, high: Vector, cell_uses: Vector, keep_novel: bool
 ) -> bool:
     """Take row `i` in hand. Returns whether it equals the row that was in hand before.
 
@@ -38,9 +60,11 @@ def read_row(
     codes, places, values, is_table = rows.codes, rows.places, rows.values, rows.is_table
     numeric, value, categorical, category = row.numeric, row.value, row.categorical, row.category
     first, last = (0, rows.width) if is_table else (places[i], places[i + 1])
-    start = i * rows.step
-    numbers = categories = bags = words = 0
-    same, novel = True, False
+    start, numbers, categories, bags, words = i * rows.step, 0, 0, 0, 0
+    usual, same, novel = False, True, False
+    if rows.run:
+        usual, same = _read_run(row, rows, start, low, high)
+        first = numbers = rows.run if usual else 0
     for j in range(first, last):
         index, tag = codes[j] >> 2, codes[j] & 3
         x = values[start + places[j] if is_table else j]
@@ -72,5 +96,5 @@ def read_row(
                 novel = True
     same &= (numbers == row.numbers) & (categories == row.categories) & (bags + row.bags == 0)
     row.numbers, row.categories, row.bags, row.bag_start[bags] = numbers, categories, bags, words
-    row.has_novelty = novel
+    row.has_novelty, row.is_usual = novel, usual and numbers == rows.run
     return same

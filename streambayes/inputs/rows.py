@@ -15,6 +15,12 @@ BAG = 2  # index: a text attribute or the counts, whose words follow
 WORD = 3  # index: a cell; value: how often the word occurs
 
 
+def leading_run(codes: Vector) -> int:
+    """How many of the first codes are numbers of consecutive attributes."""
+    expected = (codes[:1] & -4) + NUMBER + 4 * np.arange(len(codes))
+    return int(np.append(codes == expected, False).argmin())
+
+
 class Steps:
     """What to do with each row of a batch, and where its answer goes."""
 
@@ -41,6 +47,7 @@ class Rows(Block):
     is_table = Scalar(int)
     width = Scalar(int)
     step = Scalar(int)
+    run = Scalar(int)  # how many of a table's first codes are numbers of consecutive attributes
     settle = Scalar(int)  # whether to bring deferred statistics up to date first
     codes = Array("entries", dtype=np.int64)
     values = Array("entries")
@@ -53,6 +60,9 @@ class Rows(Block):
     known = Array("rows", dtype=np.int64)
     best = Array("rows", dtype=np.int64)
 
+    is_measured = Scalar(int)
+    distances = Array("rows", "classes")  # squared, from each class's ellipsoid; or NaN
+
     @classmethod
     def table(cls, codes: Sequence[int], values: Vector, settle: int = 0) -> "Rows":
         """Rows from a (rows, codes) matrix in either memory order. Negative codes are left out."""
@@ -60,12 +70,13 @@ class Rows(Block):
         given = np.array(codes, np.int64)
         columns = np.flatnonzero(given >= 0)
         if not np.any(given[columns] & BAG):  # one order of summing, whatever the columns' order
-            columns = columns[np.argsort(given[columns])]
+            columns = columns[np.lexsort((given[columns], given[columns] & CATEGORY))]
         return cls(
             count=len(values),
             is_table=1,
             settle=settle,
             width=len(columns),
+            run=leading_run(given[columns]),
             step=1 if by_column else len(codes),
             codes=given[columns],
             values=values.ravel("F" if by_column else "C"),

@@ -14,7 +14,8 @@ import numpy as np
 from streambayes.engine.arithmetic import larger, smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import kernel
-from streambayes.engine.fields import Array, Scalar, Use, Vector, scratch
+from streambayes.engine.fields import Array, Scalar, Use, scratch
+from streambayes.inputs.row import Row
 from streambayes.statistics.moments import pool
 
 
@@ -23,6 +24,7 @@ class Covariance(Block):
     mean = Array("classes", "joint", "joint")  # [c, i, j]: of i, in the rows that also held j
     products = Array("classes", "joint", "joint", decays=True)  # summed products of deviations
     rows = Scalar(int)
+    seen = Scalar(int, upto="joint")  # how many attributes have been settled
     unit = Scalar(float, decays=True)  # the weight of one row when the queue was last emptied
 
     queued = Scalar(int, upto="queue")
@@ -30,8 +32,7 @@ class Covariance(Block):
     queue_label = Array("queue", dtype=np.int64, refers="classes")
     queue_amount = Array("queue", decays=True)
 
-    patience = Scalar(int, Use.SETTING)  # the most rows that may wait
-    memory = Scalar(float, Use.SETTING)  # the most that `count` may reach, or 0 for no limit
+    patience = Scalar(int, Use.SETTING)  # rows that may wait, if that is more than `seen`
     dimensions = Scalar(int, Use.SETTING)  # how many of "joint" are in use
     position = scratch("attributes", dtype=np.int64, fill=-1)  # along "joint", or -1
     is_factorised = Scalar(int, Use.SCRATCH)
@@ -58,6 +59,9 @@ class Covariance(Block):
                 paired=True,
             )
 
+    def recount(self) -> None:
+        self.seen = int(np.count_nonzero(self.count.diagonal(axis1=1, axis2=2).any(axis=0)))
+
 
 @kernel
 def _add_group(covariance: Covariance, members: int, c: int) -> None:
@@ -75,9 +79,6 @@ def _add_group(covariance: Covariance, members: int, c: int) -> None:
             gaps[m, i] = queue[group[m], held[i]] - first[held[i]]
             centre[i] += amounts[group[m]] * gaps[m, i]
     counts, means, products = covariance.count[c], covariance.mean[c], covariance.products[c]
-    room = (
-        larger(covariance.memory - added, covariance.memory / 2) if covariance.memory else math.inf
-    )
     for i in range(n):
         centre[i] /= added
         for j in range(i + 1):
@@ -88,19 +89,17 @@ def _add_group(covariance: Covariance, members: int, c: int) -> None:
                 summed[j] += scaled * gap[j]
         for j in range(i + 1):
             p, q = held[i], held[j]
-            before, earlier = counts[p, q], products[p, q]
-            if before > room:
-                before, earlier = room, earlier * room / before
+            before = counts[p, q]
             share = added / (before + added)
             p_gap, q_gap = first[p] - means[p, q] + centre[i], first[q] - means[q, p] + centre[j]
             means[p, q], means[q, p] = means[p, q] + share * p_gap, means[q, p] + share * q_gap
             counts[p, q] = counts[q, p] = before + added
-            total = earlier + summed[j] + before * share * p_gap * q_gap
+            total = products[p, q] + summed[j] + before * share * p_gap * q_gap
             products[p, q] = products[q, p] = total
 
 
 @kernel
-def settle_covariance(covariance: Covariance, unit: float) -> None:
+def settle_covariance(covariance: Covariance, classes: int, unit: float) -> None:
     """Empty the queue into the statistics."""
     queue, labels, amounts = covariance.queue, covariance.queue_label, covariance.queue_amount
     for first in range(covariance.queued):
@@ -117,31 +116,30 @@ def settle_covariance(covariance: Covariance, unit: float) -> None:
             _add_group(covariance, members, labels[first])
         for m in range(members):
             amounts[covariance.group[m]] = 0.0
+    covariance.seen = 0
+    for i in range(covariance.dimensions):
+        total = 0.0
+        for c in range(classes):
+            total += covariance.count[c, i, i]
+        covariance.seen += total > 0
     covariance.rows += covariance.queued
     covariance.queued, covariance.is_factorised, covariance.unit = 0, 0, unit
 
 
 @kernel
-def queue_row(
-    covariance: Covariance, attributes: Vector, values: Vector, n: int, label: int, amount: float
-) -> bool:
+def queue_row(covariance: Covariance, row: Row, label: int, amount: float) -> bool:
     """Queue a row. Returns whether to settle now, which is sooner early on and for anything new."""
     q = covariance.queued
     queued, counts, position = covariance.queue[q], covariance.count[label], covariance.position
     for i in range(covariance.dimensions):
         queued[i] = math.nan
-    held, is_new = 0, False
-    for j in range(n):
-        i = position[attributes[j]]
+    is_new = False
+    for j in range(row.numbers):
+        i = position[row.numeric[j]]
         if i >= 0:
-            queued[i] = values[j]
+            queued[i] = row.value[j]
             is_new |= counts[i, i] == 0
-            held += 1
     covariance.queue_label[q], covariance.queue_amount[q] = label, amount
     covariance.queued = q + 1
-    wait = smaller(larger(held, covariance.patience), covariance.rows // 8)
-    return is_new or q + 1 >= wait or (covariance.patience == 0 and held <= EAGER)
-
-
-EAGER = 16
-"""Without `patience`, rows of up to this many numbers never wait: factorising them is cheap."""
+    wait = smaller(larger(covariance.seen, covariance.patience), covariance.rows // 8)
+    return is_new or q + 1 >= wait

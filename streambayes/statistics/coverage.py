@@ -44,8 +44,7 @@ def _use(coverage: Coverage, attribute: int, weight: float) -> None:
 
 
 @kernel
-def learn_coverage(coverage: Coverage, row: Row, weight: float) -> None:
-    """Note what `row` holds, and remove from it any isolated spike, which would swamp a variance."""
+def _learn_numbers(coverage: Coverage, row: Row, weight: float) -> None:
     lows, highs, attributes, values = coverage.low, coverage.high, row.numeric, row.value
     kept = 0
     for j in range(row.numbers):
@@ -63,6 +62,17 @@ def learn_coverage(coverage: Coverage, row: Row, weight: float) -> None:
         attributes[kept], values[kept] = a, x
         kept += 1
     row.numbers = kept
+
+
+@kernel
+def learn_coverage(coverage: Coverage, row: Row, weight: float) -> None:
+    """Note what `row` holds. Take out of it any isolated spike, which would swamp a variance."""
+    if row.is_usual:
+        uses = coverage.uses
+        for a in range(row.first, row.first + row.numbers):
+            uses[a] += weight
+    else:
+        _learn_numbers(coverage, row, weight)
     for j in range(row.categories):
         _use(coverage, row.categorical[j], weight)
         coverage.cell_uses[row.category[j]] += weight

@@ -1,5 +1,6 @@
 """The running mean and variance of each numeric attribute in each class."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import exact_kernel
 from streambayes.engine.fields import Array, Scalar, Use, Vector, scratch
+from streambayes.inputs.row import Row
 
 
 class Moments(Block):
@@ -35,19 +37,31 @@ def pool(ours: Sequence[Vector], theirs: Sequence[Vector], paired: bool = False)
 
 
 @exact_kernel
-def learn_moments(
-    moments: Moments, attributes: Vector, values: Vector, n: int, label: int, amount: float
-) -> None:
-    """Welford's update. With a `memory`, the rate never falls below `amount / (memory + amount)`."""
-    counts, means, squares = moments.count[label], moments.mean[label], moments.squares[label]
-    memory = moments.memory
-    for j in range(n):
-        a = attributes[j]
-        before, summed = counts[a], squares[a]
-        if 0 < memory < before:
-            before, summed = memory, summed * memory / before
-        gap, share = values[j] - means[a], amount / (before + amount)
-        counts[a] = before + amount
-        means[a] += share * gap
-        squares[a] = summed + before * share * gap * gap
+def welford(
+    count: float, mean: float, squares: float, gap: float, amount: float, memory: float
+) -> tuple[float, float, float]:
+    """Add a value `gap` from the mean, after fading the count to at most `memory` unless 0."""
+    if 0 < memory < count:
+        count, squares = memory, squares * memory / count
+    share = amount / (count + amount)
+    return count + amount, mean + share * gap, squares + count * share * gap * gap
+
+
+@exact_kernel
+def learn_moments(moments: Moments, row: Row, values: Vector, label: int, amount: float) -> None:
+    count, mean, squares = moments.count[label], moments.mean[label], moments.squares[label]
+    memory, first, attributes = moments.memory, row.first, row.numeric
+    if row.is_usual and memory == 0:  # the same update, in a form that vectorises
+        for a in range(first, first + row.numbers):
+            gap = values[a - first] - mean[a]
+            count[a], mean[a], squares[a] = welford(count[a], mean[a], squares[a], gap, amount, 0.0)
+    else:
+        for j in range(row.numbers):
+            a = attributes[j]
+            gap = values[j] - mean[a]
+            if math.isnan(gap):
+                continue
+            count[a], mean[a], squares[a] = welford(
+                count[a], mean[a], squares[a], gap, amount, memory
+            )
     moments.version[label] += 1

@@ -11,9 +11,8 @@ from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Array, scratch
 from streambayes.evidence.densities import inverse_variance
 from streambayes.inputs.row import Row
-from streambayes.statistics.moments import pool
+from streambayes.statistics.moments import pool, welford
 
-_REACH = 10.0  # deviations, beyond which a value is drawn in
 _MEMORY = 5000.0
 
 
@@ -28,7 +27,7 @@ class Scales(Block):
 
     inverse = scratch("attributes")  # 1 / deviation for the row in hand; 0 for a constant
     z = scratch("attributes")
-    tame = scratch("attributes")  # the row's values, drawn in
+    tame = scratch("attributes")  # the row's values, drawn in; NaN while there is no scale
 
     def absorb(self, others: Sequence[Self]) -> None:
         for other in others:
@@ -40,6 +39,12 @@ class Scales(Block):
 
 
 @kernel
+def _reach(count: float) -> float:
+    """The deviations beyond which a value is drawn in. Early on, the deviation means little."""
+    return 10 + 1000 / (1 + count)
+
+
+@kernel
 def standardise(scales: Scales, row: Row) -> None:
     """Set `inverse`, `z` and `tame` for the numbers of `row`."""
     counts, means, squares = scales.count, scales.mean, scales.squares
@@ -47,11 +52,11 @@ def standardise(scales: Scales, row: Row) -> None:
         a, x = row.numeric[j], row.value[j]
         inverse = math.sqrt(inverse_variance(squares[a], counts[a], means[a]))
         z = (x - means[a]) * inverse
-        reach = _REACH + 1000 / (1 + counts[a])
+        reach = _reach(counts[a])
         if abs(z) > reach:
             z = math.copysign(reach, z)
             x = means[a] + z / inverse
-        scales.inverse[j], scales.z[j], scales.tame[j] = inverse, z, x
+        scales.inverse[j], scales.z[j], scales.tame[j] = inverse, z, x if inverse else math.nan
 
 
 @kernel
@@ -64,13 +69,10 @@ def learn_scales(scales: Scales, row: Row, weight: float) -> None:
             scales.low[a], x = x, scales.low[a]
         if math.isinf(x):
             continue
-        before, squares, gap = scales.count[a], scales.squares[a], x - scales.mean[a]
-        if before > _MEMORY:
-            before, squares = _MEMORY, squares * _MEMORY / before
-        reach = _REACH + 1000 / (1 + before)
-        if gap * gap * before > reach * reach * squares > 0:
-            gap = math.copysign(reach * math.sqrt(squares / before), gap)
-        share = weight / (before + weight)
-        scales.count[a] = before + weight
-        scales.mean[a] += share * gap
-        scales.squares[a] = squares + before * share * gap * gap
+        count, mean, squares = scales.count[a], scales.mean[a], scales.squares[a]
+        gap, reach = x - mean, _reach(count)
+        if gap * gap * count > reach * reach * squares > 0:
+            gap = math.copysign(reach * math.sqrt(squares / count), gap)
+        scales.count[a], scales.mean[a], scales.squares[a] = welford(
+            count, mean, squares, gap, weight, _MEMORY
+        )

@@ -28,7 +28,6 @@ class Accuracies(Block):
     attribute = Array("window", "width", dtype=np.int32, fill=-1, refers="attributes")
     change = Array("window", "width")
 
-    top = scratch("terms")
     hit = scratch("terms")
 
     def absorb(self, others: Sequence[Self]) -> None:
@@ -65,7 +64,7 @@ def weigh_by_accuracy(accuracies: Accuracies, terms: Terms, n: int) -> None:
 @kernel
 def _mark_hits(accuracies: Accuracies, terms: Terms, label: int) -> None:
     """hit[k] = 1 if the prior and term k alone decide `label`; term 0 is the prior alone."""
-    top, hit, count = accuracies.top, accuracies.hit, terms.count
+    top, hit, count = terms.top, accuracies.hit, terms.count
     own = terms.evidence[label]
     for k in range(count):
         top[k], hit[k] = own[0] + own[k], 1.0
