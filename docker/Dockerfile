@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f docker/Dockerfile -t streambayes .
-FROM python:3.12-slim
+FROM python:3.11-slim
 
 # Kernels compiled for a generic CPU stay valid on whichever machine runs the image.
 ENV PATH=/opt/streambayes/bin:$PATH \

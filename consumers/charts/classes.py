@@ -10,12 +10,15 @@ MAX_CLASSES = 50
 MAX_NUMBERED = 10
 
 
-def confusion(tally: Tally) -> Figure:
-    """Rows are true classes, shaded by their share of the row. The rarest classes are pooled."""
+def confusion(tally: Tally, max_names: int = 25) -> Figure:
+    """Rows are true classes, shaded by their share of the row. The rarest classes are pooled.
+
+    An axis names at most `max_names` of them; hovering shows the rest.
+    """
     labels = [row["label"] for row in tally.per_class()]
     shown = sorted(labels[:MAX_CLASSES], key=lambda label: (isinstance(label, str), label))
     position = {label: index for index, label in enumerate(shown)}
-    names = [text(label, 18) for label in shown] + ["(others)"] * (len(labels) > MAX_CLASSES)
+    names = [text(label, 20) for label in shown] + ["(others)"] * (len(labels) > MAX_CLASSES)
     counts = [[0] * len(names) for _ in names]
     for (true, predicted), count in tally.confusion.items():
         counts[position.get(true, -1)][position.get(predicted, -1)] += count
@@ -40,7 +43,7 @@ def confusion(tally: Tally) -> Figure:
         "xgap": 1,
         "ygap": 1,
     }
-    step = 1 + len(names) // 26  # leave out names that would overlap; hovering shows them
+    step = 1 + len(names) // (max_names + 1)
     axis: dict[str, Any] = {
         "tickvals": list(range(0, len(names), step)),
         "ticktext": names[::step],

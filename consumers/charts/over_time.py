@@ -20,7 +20,7 @@ _CLOCK = {
 def lines(x: Sequence[float], series: Series, x_title: str | None = None, **yaxis: Any) -> Figure:
     """One line for each entry of `series`. Further arguments set up the y axis."""
     traces = [
-        {"type": "scatter", "mode": "lines", "name": text(name), "x": x, "y": y}
+        {"type": "scatter", "mode": "lines", "name": text(name, 28), "x": x, "y": y}
         | {"line": {"width": 1.6}}
         for name, y in series.items()
     ]

@@ -13,7 +13,8 @@ class DriftDetector:
     """
 
     def __init__(self) -> None:
-        self._adwin = ADWIN(clock=4)
+        # Its defaults count values. One block must be enough to show a short burst of errors.
+        self._adwin = ADWIN(clock=1, min_window_length=1, grace_period=2)
         self._waiting = np.zeros(0, bool)
 
     def update(self, errors: np.ndarray) -> list[tuple[float, float]]:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 WINDOW = 1000
 RECENT_DEAD_LETTERS = 20
-TRACKED_WEIGHTS = 40
+TRACKED_WEIGHTS = 100
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +107,7 @@ class Figures:
             totals.drifts[drift.direction] = totals.drifts.get(drift.direction, 0) + 1
             log.log(
                 logging.WARNING if drift.direction == "worse" else logging.INFO,
-                "drift: accuracy went from %.1f%% to %.1f%%",
+                "drift: ADWIN's estimate of accuracy went from %.1f%% to %.1f%%",
                 100 * drift.before,
                 100 * drift.after,
             )

@@ -30,7 +30,7 @@ class History:
         if not self.day or point.time - self.day[-1].time >= DAY_STEP_SECONDS:
             self.day.append(point)
 
-    def throughput(self, points: int = 5) -> float:
+    def throughput(self, points: int = 3) -> float:
         """Events a second over the last few points."""
         if len(self.recent) < 2:
             return 0.0

@@ -6,7 +6,7 @@ however partitions move.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from prometheus_client.core import (
@@ -24,6 +24,7 @@ from consumers.monitoring.status import is_stuck
 from consumers.scoring import BASELINES
 
 MAX_CLASSES = 40
+MAX_WEIGHTS = 40
 MAX_SHIFTS = 20
 
 
@@ -75,7 +76,7 @@ def _quality(figures: Figures) -> Iterator[Metric]:
     yield _gauge("window_accuracy_ratio", f"Accuracy {last}", accuracy, "role", "model")
     yield _gauge("window_log_loss", f"Mean log loss {last}", figures.window.log_loss)
     yield _gauge("window_cost", f"Mean realised cost {last}", figures.window.cost)
-    weights = figures.weights
+    weights = dict(islice(figures.weights.items(), MAX_WEIGHTS))
     yield _gauge("attribute_weight", "Weights of the heaviest attributes.", weights, "attribute")
 
 

@@ -50,8 +50,8 @@ def status(figures: Figures) -> Status:
     score = f"{accuracy:.1%} of the last {figures.window.answered:,} labels were predicted right."
     drift = next((d for d in reversed(figures.drifts) if d.direction == "worse"), None)
     if drift and (now - drift.time < DRIFT_SECONDS or totals.labels - drift.labels < WINDOW):
-        fall = f"Accuracy fell from {drift.before:.0%} to {drift.after:.0%}"
-        return Status("drift", "warning", f"{fall}, {_span(now - drift.time)} ago. {score}")
+        fall = f"Accuracy fell {_span(now - drift.time)} ago, from {drift.before:.0%}."
+        return Status("drift", "warning", f"{fall} {score}")
     if now - figures.last_event > NO_LABELS_SECONDS:
         detail = f"No event for {_span(now - figures.last_event)}. {score}"
         return Status("idle", "neutral", detail)

@@ -102,6 +102,6 @@ def _charts(
             marks,
         ),
         "log_loss": charts.lines(x, {"log loss": [point.log_loss for point in points]}),
-        "confusion": charts.confusion(window),
+        "confusion": charts.confusion(window, max_names=100),
         "calibration": charts.calibration({models[0]: window}),
     }

@@ -48,10 +48,16 @@ function shiftRow(shift) {
   return [name(shift.name), bar(shift.distance, tag(shift.state, level), level), change];
 }
 
+// What deserves a look, whatever the status.
+function showFlags({ attributes, numbers: n, letters }) {
+  const flags = ["missing", "shifted", "new"].filter((state) => attributes[state]).map((state) =>
+    tag(`${attributes[state]} attribute${attributes[state] > 1 ? "s" : ""} ${state}`, SHIFT_LEVELS[state]));
+  if (n.answered >= 200 && n.accuracy < n.majority - 0.02) flags.push(tag("below the majority baseline", "bad"));
+  if (letters.length && Date.now() / 1000 - letters[0].time < 600) flags.push(tag("recent dead letters", "bad"));
+  $("flags").replaceChildren(...flags);
+}
+
 function showTables({ shifts, attributes, classes, letters, reasons, dropped }) {
-  const changed = ["missing", "shifted", "new"].filter((state) => attributes[state]);
-  $("flags").replaceChildren(...changed.map((state) =>
-    tag(`${attributes[state]} attribute${attributes[state] > 1 ? "s" : ""} ${state}`, SHIFT_LEVELS[state])));
   $("attributes").textContent = shifts.length
     ? `now against the past hour, of ${whole(sum(Object.entries(attributes)))}` : "";
   $("shifts").replaceChildren(table(["attribute", "change", "median, or presence"], shifts.map(shiftRow)));
@@ -66,12 +72,24 @@ function showTables({ shifts, attributes, classes, letters, reasons, dropped }) 
   ])));
 }
 
-async function showCharts({ charts }) {
+async function showCharts({ charts, classes }) {
+  document.body.classList.toggle("many-classes", classes.length > 12);
   $("cost-panel").hidden = !charts.cost;
   for (const node of document.querySelectorAll(".chart")) {
-    if (charts[node.id]) await Plotly.react(node, charts[node.id]);
+    if (charts[node.id]) await Plotly.react(node, fitted(charts[node.id], node));
     else if (node.data) Plotly.purge(node);
   }
+}
+
+// The figure at its box's size, with no more ticks than there is room for.
+function fitted(figure, { clientWidth: width, clientHeight: height }) {
+  const { xaxis, yaxis } = Object.assign(figure.layout, { width, height });
+  if (xaxis.type === "date") xaxis.nticks = Math.max(3, Math.floor(width / 110));
+  for (const [axis, room] of [[xaxis, width], [yaxis, height]].filter(([axis]) => axis.tickvals)) {
+    const step = Math.ceil((12 * axis.tickvals.length) / Math.max(room - 150, 100));
+    for (const key of ["tickvals", "ticktext"]) axis[key] = axis[key].filter((_, i) => i % step === 0);
+  }
+  return figure;
 }
 
 async function load() {
@@ -92,7 +110,7 @@ async function refresh() {
   }
   showStatus(view.status);
   offerExample(view.example);
-  for (const show of [showScope, showTiles, showTables, showCharts]) await show(view);
+  for (const show of [showScope, showFlags, showTiles, showTables, showCharts]) await show(view);
 }
 
 async function poll() {

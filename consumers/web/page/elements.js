@@ -9,8 +9,11 @@ export function element(tag, className, ...children) {
   return node;
 }
 
+// A long name gives way in the middle, since names often differ only at their end.
 export function name(text) {
-  return Object.assign(element("span", "name", String(text)), { title: text });
+  const letters = [...String(text)];
+  const parts = [letters.slice(0, -7), letters.slice(-7)].map((part) => element("span", "", part.join("")));
+  return Object.assign(element("span", "name", ...parts), { title: text });
 }
 
 export function tag(text, level) {

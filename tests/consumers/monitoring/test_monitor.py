@@ -155,6 +155,13 @@ def test_blocks_find_a_change_about_when_adwin_does_row_by_row(seed):
     assert after > before
 
 
+@pytest.mark.parametrize("start", range(6000, 6032, 5))
+def test_a_burst_of_errors_from_a_model_that_recovers_fast_is_found(start):
+    rates = np.repeat([0.03, 0.6, 0.03], [start, 64, 500])
+    changes = DriftDetector().update(np.random.default_rng(start).random(len(rates)) < rates)
+    assert any(after > before for before, after in changes)
+
+
 def test_the_status_names_each_kind_of_trouble():
     X, y = stream(1000)
     rig = Rig()
