@@ -147,9 +147,9 @@ class Dataset:
             if kind is None and attributes[-1].kind:
                 self._note(f"Reading {name!r} as {attributes[-1].kind}; --kind changes that.")
         if not attributes:
-            found = listing(f.name for f in self._source.fields)
+            names = listing(f.name for f in self._source.fields)
             known = f". The model's are {listing(request.model_kinds)}" * bool(request.model_kinds)
-            raise UserError(f"none of the columns can serve as an attribute: {found}{known}")
+            raise UserError(f"none of the columns can serve as an attribute: {names}{known}")
         return attributes
 
     def _sample(self, fields: list[Field]) -> list[Column]:

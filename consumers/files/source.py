@@ -132,7 +132,8 @@ def _json(connection: duckdb.DuckDBPyConnection, path: Path) -> str:
         f"{start}, sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0,"
         " dateformat = 'iso', timestampformat = 'iso')"
     )
-    types = zip(found.columns, found.types, strict=True)
+    types = list(zip(found.columns, found.types, strict=True))
+    _check_count(sum(1 for name, type_ in types for _ in _leaves(name, "", type_)))
     return f"{start}, columns = {{{', '.join(f'{literal(n)}: {literal(t)}' for n, t in types)}}})"
 
 
@@ -169,9 +170,13 @@ def _leaves(name: str, value: str, type_: Any) -> Iterator[tuple[str, str, Any]]
         yield from _leaves(f"{name}.{key}", f"{value}[{literal(key)}]", inner)
 
 
+def _check_count(columns: int) -> None:
+    if not 0 < columns <= MAX_COLUMNS:
+        raise UserError(f"it has {columns:,} columns, and 1 to {MAX_COLUMNS:,} can be read")
+
+
 def _check(fields: list[Field]) -> None:
-    if not 0 < len(fields) <= MAX_COLUMNS:
-        raise UserError(f"it has {len(fields):,} columns, and 1 to {MAX_COLUMNS:,} can be read")
+    _check_count(len(fields))
     name, count = Counter(field.name for field in fields).most_common(1)[0]
     if count > 1:
         raise UserError(f"{count} columns are named {name!r}; rename them")
