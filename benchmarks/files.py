@@ -32,7 +32,8 @@ def _write(path: Path, rows: int, format_: str) -> None:
     # In another process, because a child's peak memory starts from its parent's.
     source = data.path("large/covtype_full.csv.gz")
     program = "import duckdb, sys; duckdb.execute(sys.argv[1], sys.argv[2:])"
-    query = f"SET enable_progress_bar = false; COPY (FROM read_csv($1) LIMIT {rows}) TO $2 (FORMAT {format_})"
+    query = "SET enable_progress_bar = false;"
+    query += f"COPY (FROM read_csv($1) LIMIT {rows}) TO $2 (FORMAT {format_})"
     subprocess.run([sys.executable, "-c", program, query, source, path], check=True)
 
 
