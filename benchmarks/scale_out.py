@@ -79,20 +79,23 @@ def main(streams: Sequence[str] = STREAMS, rate: float = RATE) -> None:
             runs = [accuracy_and_traffic(broker.address, events, n, rate) for n in WORKERS]
             accuracy.append([name, *(run[0] for run in runs), f"{runs[-1][0] - runs[0][0]:+.1f}"])
             _, kilobytes, merge_ms = runs[-1]
-            traffic.append([name, kilobytes, merge_ms, int(25 / merge_ms), int(10_000 / kilobytes)])
+            traffic.append(
+                [name, kilobytes, merge_ms, int(100 / merge_ms), int((1e5 / kilobytes) ** 0.5)]
+            )
         print_table(
             f"Accuracy in percent, at {rate:,} events a second, with labels {DELAY} events late.",
             ["Stream", *(f"{n} workers" for n in WORKERS), "last - first"],
             accuracy,
         )
         print_table(
-            "Merge traffic. Every worker reads every other's snapshots, four times a second.",
+            "Merge traffic. Every worker reads all snapshots, and spends at most a tenth of its "
+            "time on merging them. The last two columns are how many workers that carries.",
             [
                 "Stream",
                 "kB/s from each worker",
                 "ms to load and merge one",
-                "workers at 10% of a core",
-                "workers at 10 MB/s each",
+                "workers merged each second",
+                "workers at 100 MB/s in all",
             ],
             traffic,
         )

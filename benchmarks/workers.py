@@ -54,7 +54,8 @@ def start_workers(stage: Stage, count: int) -> Sequence[Process]:
     share = len(stage.admin.list_topics().topics[topic].partitions) // count
     for worker in workers:
         worker.wait_to_say("serving")
-    wait_for(lambda: all(w.output.rpartition("serving")[2].count(topic) == share for w in workers))
+    latest = rf"serving {topic}\[\d+(, \d+){{{share - 1}}}\](?!.*serving)"
+    wait_for(lambda: all(re.search(latest, worker.output, re.DOTALL) for worker in workers))
     return workers
 
 

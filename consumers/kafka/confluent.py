@@ -187,6 +187,7 @@ class Producer(_Handle):
             fixed["transaction.timeout.ms"] = settings.transaction_timeout_ms
         super().__init__(settings, ck.Producer, tuning | settings.producer_options | fixed)
         self._failures: dict[str, ck.KafkaError] = {}
+        self._topics: set[str] = set()
         self._transactional = bool(transactional_id)
         if transactional_id:
             with self._trying("start transactions"):
@@ -215,6 +216,11 @@ class Producer(_Handle):
         produce = self._handle.produce
         place = -1 if partition is None else partition
         extra = {"headers": headers, "timestamp": time or 0} if headers or time else {}
+        if topic not in self._topics:
+            # Left to itself, librdkafka looks a new topic up only after as much as a second.
+            with self._trying(writing([topic])):
+                self._handle.list_topics(topic, self._timeout)
+            self._topics.add(topic)
         try:
             for key, value in zip(keys, values, strict=True):
                 try:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from consumers.kafka.client import Client, Consumer, Partition, Producer, Records
@@ -24,6 +26,7 @@ IDLE_POLL_SECONDS = 0.25
 # While polls come back full, latency is the backlog's, and fewer commits clear it sooner.
 BACKLOG_COMMIT_SECONDS = 0.25
 FENCE_AFTER_SECONDS = 1.0
+REJOIN_SECONDS = 5.0
 REGISTRY_RETRY_SECONDS = 1.0
 
 
@@ -57,7 +60,7 @@ class Member:
                 return
 
     def _await_partitions(self) -> list[Partition]:
-        patience = 2 * self._settings.kafka.session_timeout_ms / 1000
+        patience = self._settings.kafka.session_timeout_ms / 1000 + REJOIN_SECONDS
         began = time.monotonic()
         while self._consumer.owned is None:
             self._poll(1, 0.1)
@@ -102,7 +105,9 @@ class Member:
         if tenure:
             tenure.commit()
         self._monitor.ready()
-        names = ", ".join(map(str, owned)) or "no partition, as a standby"
+        by_topic = groupby(owned, attrgetter("topic"))
+        names = ", ".join(f"{topic}{[p.number for p in same]}" for topic, same in by_topic)
+        names = names or "no partition, as a standby"
         log.info("serving %s (restored in %.1f s)", names, time.monotonic() - began)
         while not self._stopping.is_set():
             busy = self._turn(tenure, until_idle)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Mapping
 
+import zstandard
+
 import streambayes as sb
 from consumers.errors import UserError
 from consumers.settings import Settings
@@ -24,7 +26,7 @@ def merged(models: Iterable[sb.BayesClassifier]) -> sb.BayesClassifier:
 
 def load_snapshot(settings: Settings, snapshot: Snapshot) -> sb.BayesClassifier:
     try:
-        return sb.from_bytes(snapshot.data)
+        return sb.from_bytes(zstandard.decompress(snapshot.data))
     except sb.ModelFileError as error:
         raise UserError(
             f"cannot read the model in topic '{settings.internal_topics.models}' ({error}); "

@@ -12,6 +12,8 @@ from itertools import count, takewhile
 from typing import Any
 from zlib import crc32
 
+import zstandard
+
 import streambayes as sb
 from consumers.settings import Settings
 from consumers.worker import stored
@@ -100,7 +102,7 @@ class ShardWriter:
 
     def _take_snapshot(self) -> None:
         began, began_cpu = time.monotonic(), time.thread_time()
-        data = self._model.to_bytes()
+        data = zstandard.compress(self._model.to_bytes(), 1)
         self._number += 1
         self._upload = [
             (stored.chunk_key(self._seat, self._number, index), chunk)

@@ -4,7 +4,7 @@ A seat is an input partition by its role, such as "events-3". Only the partition
 a record under it, and a worker keeps its shard under the first seat that it owns.
 
     models topic  1/snapshot/SEAT          a `Manifest`, written after its chunks
-                  1/chunk/SEAT/SIDE.N      part N of the model file; snapshots alternate sides
+                  1/chunk/SEAT/SIDE.N      part N of the zstd model file; sides alternate
                   1/progress/SEAT          a `Progress`
     state topic   1/rows/SEAT/N            part N of the rows learned, as length-prefixed frames
                   1/event/ID, 1/label/ID   an entry that waits for its other half

@@ -95,6 +95,8 @@ class Stage:
         self.producer = ck.Producer(
             self.client_config | {"enable.idempotence": True, "message.max.bytes": 1 << 24}
         )
+        for topic in self.topics.values():
+            self.producer.list_topics(topic)
         self.processes = []
         self._scratch = tempfile.TemporaryDirectory()
 

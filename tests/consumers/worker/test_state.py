@@ -96,20 +96,22 @@ def test_a_model_of_50_megabytes_comes_back_and_commits_stay_small(
     make_stage, client_name, tmp_path
 ):
     model = sb.GaussianBayes()
-    rows = [event["features"] for event in examples(200, attributes=256)]
-    model.process(rows, [n % 100 for n in range(200)], predict=False)
+    rows = [event["features"] for event in examples(330, attributes=256)]
+    model.process(rows, [n % 110 for n in range(330)], predict=False)
     model.save(tmp_path / "large")
-    size = (tmp_path / "large").stat().st_size
-    assert size > 50e6
     stage = make_stage(client_name, model={"kind": "gaussian"})
+    internal = stage.settings().internal_topics[:2]
+
+    def written():
+        return sum(len(m.value() or b"") for topic in internal for m in stage.read(topic))
+
     tables = {"warm_start": tmp_path / "large", "share_interval_ms": 600_000}
     with stage.running(worker=tables) as figures:
+        snapshot = written()
         for n in range(5):
             stage.send("events", [{"id": n, "features": rows[n], "label": n}])
             wait_for(lambda n=n: figures.process.events > n)
-    internal = stage.settings().internal_topics[:2]
-    written = sum(len(m.value() or b"") for topic in internal for m in stage.read(topic))
-    assert size < written < size + 100_000
+    assert 50e6 < snapshot < written() < snapshot + 100_000, snapshot
     model.process(rows[:5], list(range(5)), predict=False)
     restored = stage.drain().model
     assert restored.class_counts == model.class_counts
