@@ -2,6 +2,7 @@
 
 import binascii
 from base64 import b64decode
+from functools import lru_cache
 from hmac import compare_digest
 
 from starlette.datastructures import Headers
@@ -27,7 +28,7 @@ class Access:
     def _refusal(self, headers: Headers) -> Response | None:
         if self._token is None:
             # A web page could otherwise reach loopback by pointing its own name at it.
-            if is_loopback(_host_name(headers.get("host", "localhost"))):
+            if _names_loopback(headers.get("host", "localhost")):
                 return None
             return JSONResponse({"detail": "use localhost as the host, or set http.token"}, 403)
         if compare_digest(_offered(headers.get("authorization", "")), self._token):
@@ -39,8 +40,10 @@ class Access:
         )
 
 
-def _host_name(header: str) -> str:
-    return header[1:].partition("]")[0] if header[:1] == "[" else header.partition(":")[0].lower()
+@lru_cache(maxsize=16)
+def _names_loopback(host: str) -> bool:
+    name = host[1:].partition("]")[0] if host[:1] == "[" else host.partition(":")[0]
+    return is_loopback(name.lower())
 
 
 def _offered(header: str) -> bytes:

@@ -9,6 +9,7 @@ from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from consumers.monitoring.figures import Figures
 from consumers.monitoring.metrics import FiguresCollector
@@ -27,10 +28,11 @@ def create_app(settings: Settings, figures: Figures) -> FastAPI:
         version=version("streambayes"),
         docs_url=None,
         redoc_url=None,
-        max_body_size=settings.http.max_body_bytes,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.add_middleware(Access, token=settings.http.read_token())
-    app.include_router(predict.router(figures, settings.messages))
+    app.add_middleware(RequestBodyLimitMiddleware, settings.http.max_body_bytes)
+    predict.add_route(app, figures, settings.messages)
     app.include_router(dashboard.router(figures, settings), include_in_schema=False)
 
     registry = CollectorRegistry()

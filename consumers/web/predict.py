@@ -3,7 +3,8 @@
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Request, Response
+import numpy as np
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -35,12 +36,27 @@ class Prediction(BaseModel):
     ] = {}
 
 
-def router(figures: Figures, messages: MessageSettings) -> APIRouter:
-    routes = APIRouter()
+def add_route(app: FastAPI, figures: Figures, messages: MessageSettings) -> None:
     decoder = Decoder(messages)
 
-    @routes.post(
+    async def predict(request: Request) -> Response:
+        """Answer one event, or a list of them. Nothing is learned, counted or sent to Kafka."""
+        explain = bool(request.scope["query_string"]) and _validated(
+            _FLAG.validate_python, request.query_params.get("explain", False)
+        )
+        body = await request.body()
+        if explain or len(body) > INLINE_BYTES:
+            reply = await run_in_threadpool(_answer, figures, decoder, body, explain)
+        else:
+            reply = _answer(figures, decoder, body, explain)
+        return Response(reply, media_type="application/json")
+
+    # The plain route answers, without the cost of FastAPI's injection. The other documents it.
+    app.add_route("/predict", predict, ["POST"])
+    app.add_api_route(
         "/predict",
+        predict,
+        methods=["POST"],
         response_model=Prediction | list[Prediction],
         openapi_extra=_request_schema(messages),
         responses={
@@ -49,17 +65,6 @@ def router(figures: Figures, messages: MessageSettings) -> APIRouter:
             503: {"description": "The model is not restored yet."},
         },
     )
-    async def predict(request: Request) -> Response:
-        """Answer one event, or a list of them. Nothing is learned, counted or sent to Kafka."""
-        explain = _validated(_FLAG.validate_python, request.query_params.get("explain", False))
-        body = await request.body()
-        if explain or len(body) > INLINE_BYTES:
-            reply = await run_in_threadpool(_answer, figures, decoder, body, explain)
-        else:
-            reply = _answer(figures, decoder, body, explain)
-        return Response(reply, media_type="application/json")
-
-    return routes
 
 
 def _answer(figures: Figures, decoder: Decoder, body: bytes, explain: bool) -> bytes:
@@ -77,7 +82,7 @@ def _answer(figures: Figures, decoder: Decoder, body: bytes, explain: bool) -> b
     if events.rejected:
         raise _unusable(events.rejected, many)
     try:
-        answers = model.process(events.features)
+        answers = model.process(events.features) if many else _one(model, events.features[0])
     except sb.BadRows as error:
         raise _unusable({i: ("bad_value", why) for i, why in error.reasons.items()}, many) from None
     replies = encode_predictions(events.ids, answers, risk.decide(answers) if risk else None)
@@ -87,6 +92,17 @@ def _answer(figures: Figures, decoder: Decoder, body: bytes, explain: bool) -> b
             for reply, features in zip(replies, events.features, strict=True)
         ]
     return b"[" + b",".join(replies) + b"]" if many else replies[0]
+
+
+def _one(model: sb.BayesClassifier, features: dict[str, Any]) -> sb.Answers:
+    """What `model.process([features])` gives, without the cost of setting up a batch."""
+    try:
+        by_class = model.predict_proba_one(features)
+    except ValueError as error:
+        raise sb.BadRows({0: str(error)}) from None
+    table = np.array([list(by_class.values())])
+    best = table.argmax(axis=1) if by_class else np.array([-1])
+    return sb.Answers(list(by_class), table, np.array([len(by_class)]), best)
 
 
 def _members(body: bytes) -> list[bytes]:

@@ -43,6 +43,25 @@ def test_predict_takes_lists_flat_records_and_nan(start, rig):
     assert client.post("/predict", json=[]).json() == []
 
 
+@pytest.mark.parametrize("kind", sb.MODELS)
+def test_an_event_gets_the_same_answer_alone_and_in_a_list(start, kind):
+    rig = Rig(sb.MODELS[kind](kinds={"n": "count"}), loss={"c0": {"review": 0.1}})
+    client = start(rig)
+    for rows in (0, 200):
+        rig.feed(*stream(rows))
+        for x in ({"x": 0.5, "noise": 1.0}, {"x": "2"}, {"new": "a"}):
+            (listed,) = client.post("/predict", json=[x]).json()
+            alone = client.post("/predict", json=x).json()
+            assert alone == {key: pytest.approx(value) for key, value in listed.items()}
+    reply = client.post("/predict", json={"n": -1})
+    assert (reply.status_code, reply.json()["detail"][0]["type"]) == (422, "bad_value")
+
+
+def test_the_body_limit_holds_without_a_content_length(start, rig):
+    client = start(rig, {"port": 0, "max_body_bytes": 1_000})
+    assert client.post("/predict", content=iter([b" " * 600] * 2)).status_code == 413
+
+
 def test_the_explanation_adds_up_to_the_probabilities(start, rig):
     reply = start(rig).post("/predict?explain=true", json={"x": 0.7, "noise": 0.1}).json()
     assert set(reply["explanation"]["c0"]) == {sb.PRIOR, "x", "noise"}
