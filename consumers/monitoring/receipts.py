@@ -13,7 +13,7 @@ from zlib import crc32
 import numpy as np
 
 from consumers.scoring import BASELINES, Codebook, Label, Outcomes
-from consumers.scoring.outcomes import NONE
+from consumers.scoring.outcomes import NONE, UNKNOWN
 
 if TYPE_CHECKING:
     import streambayes as sb
@@ -110,6 +110,7 @@ class Receipts:
         guesses[:, :shared] = self._decode(records["guesses"][:, :shared])
         guesses[records["line_up"] != self._line_up, len(BASELINES) :] = NONE
         predicted, decided = self._decode(records["predicted"]), self._decode(records["decided"])
+        predicted[(predicted == NONE) & (records["predicted"] != 0)] = UNKNOWN
         return Outcomes(
             true, predicted, confidence, likelihood, decided, records["rejected"], guesses
         )

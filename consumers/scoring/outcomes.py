@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 Label = str | int | float | bool
 Cost = Callable[[Any, Any], float]
 NONE = -1
+UNKNOWN = -2  # another worker predicted a class that the codebook lacks, so not the true one
 
 
 class Codebook(dict[Any, int]):

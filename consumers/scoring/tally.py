@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from consumers.scoring.baselines import BASELINES
-from consumers.scoring.outcomes import NONE, Cost, Label, Outcomes
+from consumers.scoring.outcomes import NONE, UNKNOWN, Cost, Label, Outcomes
 
 BINS = 10
 SMALLEST_PROBABILITY = 1e-15
@@ -67,8 +67,10 @@ class Tally(msgspec.Struct):
         rows = outcomes.answered()
         hits = rows.true == rows.predicted
         bins = np.minimum((rows.confidence * BINS).astype(np.intp), BINS - 1)
+        named = rows.predicted != UNKNOWN
+        cells = _pairs(rows.true[named], rows.predicted[named], labels)
         tally = cls(
-            confusion={(t, p): n for t, p, n in _pairs(rows.true, rows.predicted, labels)},
+            confusion={(true, predicted): n for true, predicted, n in cells},
             answered=len(hits),
             correct=int(np.count_nonzero(hits)),
             unanswered=len(outcomes.true) - len(hits),

@@ -5,6 +5,7 @@ import pytest
 from river import drift
 
 import streambayes as sb
+from consumers import charts
 from consumers.errors import UserError
 from consumers.monitoring.drift import DriftDetector
 from consumers.monitoring.metrics import FiguresCollector
@@ -112,6 +113,22 @@ def test_late_labels_score_the_emitted_prediction_on_another_worker(classes):
     assert tally.baseline_hits[1] == y[2000:].count(y[1999])
     assert second.metric("label_delay_seconds_sum") == 30 * 1005
     assert second.metric("window_accuracy_ratio", role="challenger", model="added since") is None
+
+
+def test_a_predicted_class_that_has_not_reached_the_scoring_worker_is_still_an_answer():
+    first, second = Rig(), Rig()
+    first.feed([{"x": 1.0}] * 4, ["new"] * 4)
+    X = [{"x": 1.0}]
+    second.monitor.labelled(X, ["old"], first.predict(X, receipts=True))
+    second.monitor.committed()
+    tally = second.figures.process.tally
+    assert (tally.answered, tally.correct, tally.unanswered, tally.confusion) == (1, 0, 0, {})
+    assert charts.confusion(tally) and tally.summary()
+    second.monitor.labelled(X, ["new"], first.predict(X, receipts=True))
+    second.monitor.committed()
+    second.wait(1)
+    assert second.figures.window.accuracy == 0.5
+    assert second.figures.window.confusion == {("new", "new"): 1}
 
 
 def test_a_challenger_learns_late_labels_as_the_champion_does():
