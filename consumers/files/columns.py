@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from consumers.errors import UserError
@@ -17,13 +17,19 @@ _GROUPED = {mark: re.compile(pattern) for mark, pattern in sql.GROUPED.items()}
 _POINT = re.compile(f"(?i:{_PLAIN.pattern})|{sql.GROUPED['.']}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
 _DATE = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2}"
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}|\d\d?([-/])\d\d?\4\d\d"
+    r"|\d\d\.\d\d\.\d\d"  # 1.2.10 is more often a version
     r"|(\d\d?[- ][^\W\d]{3,9}|[^\W\d]{3,9} \d\d?,)[- ](\d\d){1,2})(,?[T ]\d\d?:\d\d.*)?"
 )
-_ID_NAME = re.compile(r"(?i:.*[\W_])?(?i:id|uuid|index(_level_\d+__)?)|.*[a-z]I[dD]")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(row.?)?index|__index_level_\d+__)|.*[a-z]I[dD]")
+_PADDED = re.compile(r"0[0-9]+")
+_NEEDLESS_ZERO = r"^(-?[0-9]+)\.0$"
 _ENOUGH = 20  # values, before a column may be called an id
+_LONG = 200  # rising whole numbers, among which an attribute would have a tie
 _FEW = 32  # distinct values, up to which numbers mixed with words are categories
 _EPOCH = 1e9
+_UNITS = (1, 1e3, 1e6, 1e9)  # of Unix times, in a second
+FIRST_ROWS = 20  # are all in the sample
 
 
 class Attribute(NamedTuple):
@@ -65,6 +71,13 @@ class Column:
         return max(self.numeric_share.values()) > (0.5 if len(self.counts) > _FEW else 0.95)
 
     @property
+    def is_code(self) -> bool:
+        """Whether the values are digits of one length, some with a leading 0, as postcodes are."""
+        lengths = set(map(len, filter(str.isdigit, self.counts)))
+        padded = any(map(_PADDED.fullmatch, self.counts))
+        return padded and len(lengths) == 1 and self.share(str.isdigit) > 0.95 and max(lengths) > 4
+
+    @property
     def is_prose(self) -> bool:
         varied = len(self.counts) > len(self.values) / 2 and len(self.values) >= _ENOUGH
         return varied and self.share(lambda value: value.count(" ") >= 3 or _is_cjk(value)) > 0.5
@@ -78,18 +91,26 @@ class Column:
         unique = len(self.counts) > 0.98 * len(self.values)
         if unique and _ID_NAME.fullmatch(self.field.name):
             return "looks like an id"
-        if not self.is_numeric:
+        if self.is_code or not self.is_numeric:
             if unique and not self.is_prose:
                 return f"has text that never repeats, such as {self.values[0][:30]!r}"
             return None
         numbers = list(map(float, filter(_PLAIN.fullmatch, self.values)))
         rising, distinct = sorted(numbers), len(set(numbers))
         if distinct >= _ENOUGH and numbers in (rising, rising[::-1]):
-            if distinct == len(numbers) and all(number.is_integer() for number in numbers):
+            if distinct == len(numbers) and _is_counter(numbers):
                 return "counts the rows"
-            if min(numbers) > _EPOCH:
+            if any(rising[0] / unit > _EPOCH and rising[-1] / unit < 3 * _EPOCH for unit in _UNITS):
                 return "looks like a timestamp"
         return None
+
+
+def _is_counter(numbers: list[float]) -> bool:
+    """Whether distinct numbers in order are serial, and not an attribute that sorts the file."""
+    steps = Counter(right - left for left, right in pairwise(numbers[:FIRST_ROWS]))
+    steady = max(steps.values()) > FIRST_ROWS / 2
+    long_rise = len(numbers) >= _LONG and numbers[0] < numbers[-1]
+    return (steady or long_rise) and all(number.is_integer() for number in numbers)
 
 
 def _is_cjk(value: str) -> bool:
@@ -107,7 +128,7 @@ def plan(column: Column, kind: str | None, mark: str | None, read: ReadSettings)
     """How to read a column as `kind`, or as its values suggest. `mark` is the file's."""
     name, cell, type_ = column.field
     spelt = f"{cell}::VARCHAR"
-    if kind in ("numeric", "count") or (kind is None and column.is_numeric):
+    if kind in ("numeric", "count") or (kind is None and column.is_numeric and not column.is_code):
         if column.share(_ISO_DATE.fullmatch) > 0.5:
             return Attribute(name, spelt, sql.seconds(sql.CELL, read), kind, parsed=True)
         if type_ not in (None, "varchar", "enum"):
@@ -121,6 +142,8 @@ def plan(column: Column, kind: str | None, mark: str | None, read: ReadSettings)
         kind = "categorical"
     if column.share(lambda value: value.lower() in ("true", "false")) > 0.5:
         text = f"lower({text})"
+    if column.share(re.compile(_NEEDLESS_ZERO).match):  # 5.0 is the category 5, as in the library
+        text = rf"regexp_replace({text}, '{_NEEDLESS_ZERO}', '\1')"
     return Attribute(name, spelt, text, kind)
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from consumers.errors import UserError
 from consumers.files import sql
-from consumers.files.columns import Attribute, Column, file_mark, plan
+from consumers.files.columns import FIRST_ROWS, Attribute, Column, file_mark, plan
 from consumers.files.labels import survey_labels
 from consumers.files.settings import ReadSettings
 from consumers.files.source import Field, Source, explained, open_source
@@ -23,7 +23,6 @@ from consumers.messages.settings import MessageSettings
 _SAMPLE_CELLS = 30_000
 _BATCH_CELLS = 400_000
 _BATCH_ROWS = 8_192
-_FIRST_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,10 @@ class Dataset:
         if not self.labelled and label is not None:
             raise UserError(f"column {label.name!r} is empty. Name the label column with --label")
         if self.labelled < self.rows:
-            self._note(f"Rows with no label, not learned or scored: {self.rows - self.labelled:,}.")
+            self._note(
+                f"Rows with no label, not learned or scored: {self.rows - self.labelled:,}. "
+                "If a class is spelt like a missing cell, such as NA, pass --read missing=''."
+            )
 
     def _plan(self, id_: Field | None, label: Field | None) -> list[Attribute]:
         request = self._request
@@ -161,7 +163,7 @@ class Dataset:
         table = self._source.connection.sql(
             f"SELECT {sql.each(cells, sql.text(sql.CELL, self._request.read))} AS cells"
             " FROM (SELECT *, row_number() OVER () AS n FROM data)"
-            f" WHERE n <= {_FIRST_ROWS} OR hash(n) % {max(self.rows, 1)} < {size}"
+            f" WHERE n <= {FIRST_ROWS} OR hash(n) % {max(self.rows, 1)} < {size}"
         ).to_arrow_table()
         columns = _unzip(table["cells"].combine_chunks(), len(fields))
         samples = (values.drop_null().to_pylist() for values in columns)

@@ -10,6 +10,7 @@ from consumers.files.settings import ReadSettings
 from consumers.files.source import Field, Source
 
 MAX_CLASSES = 1_000
+_FEW_CLASSES = 20
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 
 
@@ -34,6 +35,11 @@ def survey_labels(
     if type_ == "VARCHAR":
         _note_lookalikes(counts, note)
     labelled = sum(counts.values())
+    if len(counts) > max(labelled / 2, _FEW_CLASSES):
+        note(
+            f"Column {field.name!r} has {len(counts):,} classes in {labelled:,} rows, so few can "
+            "be learned. A label is a class, not a quantity; --label names another column."
+        )
     return f"({text})::{type_}", labelled + unlabelled, labelled
 
 

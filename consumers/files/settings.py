@@ -11,7 +11,7 @@ class ReadSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
     delimiter: str | None = Field(None, min_length=1, max_length=1)
     skip: int | None = Field(None, ge=0)
     header: bool = True

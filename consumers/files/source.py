@@ -1,5 +1,6 @@
 """Opens a file of any supported format as the DuckDB view `data`."""
 
+import codecs
 import glob
 import gzip
 import io
@@ -117,7 +118,11 @@ def _stage(path: Path, scratch: Path, read: ReadSettings) -> tuple[Path, list[st
             return scratch / "data.parquet", None
         if raw.peek(2).startswith(b"\x1f\x8b"):
             raw = gzip.GzipFile(fileobj=raw)
-        lines = io.TextIOWrapper(raw, read.encoding)
+        start = raw.peek(4)
+        if start.startswith(b"PK\x03\x04"):
+            raise UserError("it is a spreadsheet or a zip archive. Save the table as CSV")
+        marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        lines = io.TextIOWrapper(raw, read.encoding or ("utf-16" if marked else "utf-8-sig"))
         head = [line for _ in range(_HEAD_LINES + (read.skip or 0)) if (line := lines.readline())]
         with io.TextIOWrapper(pa.output_stream(scratch / "data.zst"), "utf-8", newline="") as out:
             for some in chain([head], iter(lambda: lines.readlines(2**20), [])):

@@ -62,6 +62,7 @@ FORMS = {
     "json array": lambda f: f.to_json(orient="records", indent=2),
     "json envelopes": envelopes,
     "bom and crlf": lambda f: "\ufeff" + csv(f).replace("\n", "\r\n"),
+    "utf-16": lambda f: csv(f, sep="\t").encode("utf-16"),
     "mixed line ends": lambda f: csv(f).replace("\n", "\r\n", 7),
     "decimal comma": lambda f: csv(f, sep=";", decimal=","),
     "thousands commas": lambda f: csv(grouped(f, ",", ".")),
@@ -79,6 +80,12 @@ FORMS = {
     "id": lambda f: csv(f.assign(ID=f.index * 7919 % 1000)),
     "other ids": lambda f: csv(
         f.assign(order_id=f.index * 7919 % 1000, key="k" + f.index.astype(str))
+    ),
+    "serials": lambda f: csv(
+        f.assign(
+            invoice=(f.index % 7 + 1).to_numpy().cumsum(),
+            account=[f"{i * 7919 % 1000:06}" for i in f.index],
+        )
     ),
     "times": lambda f: csv(
         f.assign(
@@ -150,6 +157,52 @@ def test_kinds_override_what_a_column_looks_like(read):
     assert rows == [{"zip": "01067", "day": 86_400, "label": "a"}]
 
 
+def test_attributes_that_resemble_ids_or_dates_are_kept(read):
+    steps = range(60)
+    frame = pd.DataFrame(
+        {
+            "sorted": [500 + i * i for i in steps],
+            "revenue": [2e9 + 1e9 * i * i for i in steps],
+            "body_mass_index": [20 + i * 37 % 60 / 7 for i in steps],
+            "version": ["1.2.10", "2.14.22"] * 30,
+            "label": "a",
+        }
+    )
+    rows, notes = read(csv(frame))
+    assert (list(rows[0]), notes) == (list(frame), "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$1,234.50", "-$2", "$-3", "4"], [1234.5, -2, -3, 4]),
+        (["1.234,50 €", "2 €"], [1234.5, 2]),
+        (["12.5%", "-3 %"], [12.5, -3]),
+        (["01067", "80331"], ["01067", "80331"]),
+        (["09", "23"], [9, 23]),
+        (["5.0", "5", "5.5", "other"], ["5", "5", "5.5", "other"]),
+    ],
+)
+def test_cells_as_people_write_them(read, cells, values):
+    rows, _ = read("x;label\n" + "".join(f"{cell};a\n" for cell in cells))
+    assert [row["x"] for row in rows] == values
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_gap_does_not_rename_numbered_categories(read, form):
+    frame = pd.DataFrame({"code": [5, None], "label": "a"})
+    rows, _ = read(FORMS[form](frame), request={"kinds": {"code": "categorical"}})
+    assert rows[0]["code"] == "5"
+
+
+def test_doubtful_labels_get_a_note(read):
+    _, notes = read("x,label\n" + "".join(f"1,{i / 7}\n" for i in range(50)))
+    assert "50 classes in 50 rows" in notes
+    regions = "x,label\n1,NA\n2,EU\n"
+    assert "--read missing=''" in read(regions)[1]
+    assert read(regions, missing="")[0][0]["label"] == "NA"
+
+
 def test_sentences_are_text_and_not_ids(read):
     _, notes = read("body,label\n" + "".join(f"call me on day {i},a\n" for i in range(30)))
     assert read.kinds == {"body": "text"}
@@ -192,6 +245,7 @@ GOOD = "x,y,label\n" + "1,2,a\n" * 10
         (GOOD + '1,2,"a\n1,2,a\n', "Line: 12.*unterminated quote"),
         ('x,label\n"1,234",a\n', "'1,234' in column 'x'.*decimal="),
         ("5.1,3.5,a\n4.9,3.0,b\n", "header=false"),
+        (b"PK\x03\x04\x14\x00", "spreadsheet or a zip"),
         ("x,x,label\n1,2,a\n", "2 columns are named 'x'"),
         (b"x,label\n\xe9,a\n", "encoding="),
         (gzip.compress(GOOD.encode(), mtime=0)[:-9], "ended before"),
