@@ -2,13 +2,17 @@
 
 from streambayes.answers import Answers
 from streambayes.classifiers.adaptive import AdaptiveBayes
-from streambayes.classifiers.base import MODELS, BayesClassifier, from_bytes, load
+from streambayes.classifiers.base import BayesClassifier, from_bytes, load
 from streambayes.classifiers.gaussian import GaussianBayes
 from streambayes.classifiers.naive import NaiveBayes
 from streambayes.classifiers.weighted import WeightedNaiveBayes
 from streambayes.decisions import Decisions, MinimumRisk
 from streambayes.errors import BadRows, ModelFileError
 from streambayes.explanations import PRIOR
+
+MODELS: dict[str, type[BayesClassifier]] = {
+    model.kind: model for model in (NaiveBayes, WeightedNaiveBayes, GaussianBayes, AdaptiveBayes)
+}
 
 __all__ = [
     "MODELS",

@@ -143,9 +143,7 @@ class AdaptiveBayes(BayesClassifier):
         counts: str = "multinomial",
     ) -> None:
         self.kinds, self.half_life, self.counts = kinds, half_life, counts
-        state = self._build(
-            _ADAPTIVE, kinds, half_life, counts, 1.0, MOST_JOINT, roles=_ROLES, queue=MOST_JOINT
-        )
+        state = self._build(_ADAPTIVE, kinds, half_life, counts, 1.0, MOST_JOINT, roles=_ROLES)
         state.own_start[_BAG], state.shared_start[:] = 1.0, _SHARED_START
         state.coverage.spike, state.covariance.patience = 1e3, 32
         state.recent.memory, state.recent_densities.smoothing = 19, 1.0

@@ -24,7 +24,8 @@ from streambayes.inputs.schema import COUNTS, hashable
 from streambayes.inputs.values import Label, Name
 from streambayes.statistics.absences import ORDERS
 
-MODELS: dict[str, type["BayesClassifier"]] = {}
+_BY_KIND: dict[str, type["BayesClassifier"]] = {}
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, SafetensorError, TypeError, ValueError)
 
 
 def one_of(name: str, value: Any, options: tuple[str, ...]) -> int:
@@ -47,7 +48,7 @@ class BayesClassifier(StreamingClassifier):
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
-            MODELS.setdefault(cls.kind, cls)
+            _BY_KIND.setdefault(cls.kind, cls)
 
     def _build(
         self,
@@ -67,7 +68,8 @@ class BayesClassifier(StreamingClassifier):
         state.prior.unit, state.coverage.spike = 1.0, 1e6
         if half_life is not None:
             state.prior.rate = math.log(2) / number_in("half_life", half_life, 1, 1e15, "None or ")
-        axes = {"roles": 1, "orders": ORDERS * bernoulli} | axes
+        queue = {"queue": most_joint, "waiting": most_joint - 1}  # a full queue is settled at once
+        axes = {"roles": 1, "orders": ORDERS * bernoulli} | queue | axes
         self._attach(Core(recipe, state, Kinds(kinds), axes, most_joint))
         return state
 
@@ -142,14 +144,14 @@ class BayesClassifier(StreamingClassifier):
         """
         with self._lock:
             slot, core = self._hold(x), self._core
-            count, slot.label[0] = slot.rows.width, -1
+            count, slot.label[0] = slot.entries(), -1
 
             def score(values: Vector) -> Vector:
                 slot.rows.values[:count] = values
-                core.kernel(self._address, slot.address)
+                core.kernel(self._state, slot.address)
                 return core.state.terms.score[: len(core.schema.classes)].copy()
 
-            codes, values = slot.codes[:count].tolist(), slot.values[:count].tolist()
+            codes, values = slot.rows.codes[:count].tolist(), slot.rows.values[:count].tolist()
             return explain(core.schema, codes, values, score)
 
     def debug_one(self, x: Row) -> str:
@@ -210,11 +212,11 @@ def from_bytes(data: bytes) -> BayesClassifier:
     """The model that `to_bytes` gave. Raises `ModelFileError` for anything else."""
     try:
         description, arrays = model_file.decode(data)
-        model = object.__new__(MODELS[description["kind"]])
+        model = object.__new__(_BY_KIND[description["kind"]])
         model.__setstate__((description, arrays))
     except ModelFileError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, SafetensorError) as error:
+    except _MALFORMED as error:
         raise ModelFileError(f"the model file is not valid: {error!r}") from error
     return model
 

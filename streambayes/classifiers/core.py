@@ -8,13 +8,14 @@ import numpy as np
 
 from streambayes.classifiers.loop import Recipe, compile_loop
 from streambayes.engine.fields import Sizes, Vector
+from streambayes.inputs.dicts import MOST_WORDS
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import Kinds
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import LEADING, Schema
 
 _FORESEEN = 256
-_compiled = functools.cache(compile_loop)
+_compiled: Any = functools.cache(compile_loop)
 
 
 class Core:
@@ -26,7 +27,7 @@ class Core:
         self.recipe, self.state, self.axes = recipe, state, axes
         self.schema = Schema(most_joint)
         self.encoder = Encoder(self.schema, kinds, bool(state.tallies.once_per_row))
-        self.room: dict[str, int] = {"words": 0}
+        self.room: dict[str, int] = {"words": MOST_WORDS}
         self._covered = 0
 
     @functools.cached_property
@@ -47,6 +48,7 @@ class Core:
             self.room |= {axis: max(n, 2 * self.room.get(axis, 0)) for axis, n in short.items()}
             self.room["leading"] = min(self.room["attributes"], LEADING)
             self.room["joint"] = -(-self.room["joint"] // 4) * 4
+            self.schema.cell_room = self.room["cells"]
             self._allocate()
         if short or self._covered != len(self.schema.joint):
             self._covered = len(self.schema.joint)
@@ -54,14 +56,12 @@ class Core:
         return True
 
     def _allocate(self) -> None:
-        roles = self.axes["roles"]
-        self.state.resize(
-            self.room | dict(self.axes) | {"terms": roles * self.room["attributes"] + 1}
-        )
+        terms = self.axes["roles"] * self.room["attributes"] + self.room["width"]
+        self.state.resize(self.room | dict(self.axes) | {"terms": terms})
 
     def refit(self) -> None:
         """Start afresh on spare room and derived values, after the state was replaced."""
-        self.room, self.schema.grown = {"words": 0}, True
+        self.room, self.schema.grown = {"words": MOST_WORDS}, True
         self.make_room()
 
     def run(self, rows: Rows) -> None:
@@ -121,4 +121,7 @@ class Core:
     def restore(self, schema: dict[str, Any], arrays: dict[str, Vector]) -> None:
         self.schema.restore(schema)
         self.state.restore(arrays, self.sizes())
+        self.encoder.switch(self.schema)
+        if not self.state.is_consistent():
+            raise ValueError("its parts do not agree")
         self.refit()

@@ -12,7 +12,12 @@ from streambayes.evidence.joint import Joint, locate, replace_with_normal
 from streambayes.evidence.tables import measure_table
 from streambayes.inputs.kinds import KindsArgument
 from streambayes.inputs.rows import Rows
-from streambayes.statistics.covariance import Covariance, queue_row, settle_covariance
+from streambayes.statistics.covariance import (
+    Covariance,
+    queue_row,
+    restart_covariance,
+    settle_covariance,
+)
 
 MOST_JOINT = 256
 _FEW = 16  # with up to this many attributes factorising is cheap, and no row waits past a call
@@ -56,6 +61,8 @@ def _settle(state: CovarianceState, fully: bool) -> None:
 
 @inlined
 def learn_covariance(state: CovarianceState, label: int, weight: float, amount: float) -> None:
+    for j in range(state.coverage.restarts):
+        restart_covariance(state.covariance, state.coverage.restart[j], state.prior.known)
     if queue_row(state.covariance, state.row, label, amount):
         settle_covariance(state.covariance, state.prior.known, state.prior.unit)
 
@@ -106,8 +113,6 @@ class GaussianBayes(BayesClassifier):
         if covariance == "diagonal":
             self._build(NAIVE, kinds, half_life, counts, smoothing)
             return
-        state = self._build(
-            _GAUSSIAN, kinds, half_life, counts, smoothing, MOST_JOINT, queue=MOST_JOINT
-        )
+        state = self._build(_GAUSSIAN, kinds, half_life, counts, smoothing, MOST_JOINT)
         shapes, state.covariance.patience = state.ellipsoids, 64
         shapes.tied, shapes.smoothing, shapes.coupling = covariance == "tied", smoothing, 1 - share

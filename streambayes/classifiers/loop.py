@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba import types
+import numpy as np
 
+from streambayes.engine import objects
 from streambayes.engine.arithmetic import smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import entry_point, inlined
@@ -16,14 +17,12 @@ from streambayes.inputs.row import Row, read_row
 from streambayes.inputs.rows import Rows
 from streambayes.statistics.absences import Absences, learn_absences
 from streambayes.statistics.coverage import Coverage, learn_coverage
-from streambayes.statistics.moments import Moments, learn_moments
+from streambayes.statistics.moments import Moments, learn_moments, restart_moments
 from streambayes.statistics.prior import LARGEST_UNIT, Prior, learn_prior
 from streambayes.statistics.tallies import Tallies, learn_tallies
 
 _MOST_REPEATS = 16  # a row of weight 3 moves the weights as three rows do, up to this many
 _LONG_BATCH = 4096
-_release_gil = types.ExternalFunction("PyEval_SaveThread", types.int64())
-_acquire_gil = types.ExternalFunction("PyEval_RestoreThread", types.void(types.int64))
 
 
 class State(Block):
@@ -45,6 +44,17 @@ class State(Block):
 
     def foresee(self, rows: Rows, run_first: Callable[[], None]) -> None:
         """Work ahead, where that is faster, on a table that is only to be predicted."""
+
+    def is_consistent(self) -> bool:
+        """Whether the parts agree wherever a kernel counts on that."""
+        prior, absences = self.prior, self.absences
+        listed = np.sort(absences.common[: absences.listed])
+        return bool(
+            prior.known == len(prior.total)
+            and 1 <= prior.unit <= LARGEST_UNIT
+            and np.array_equal(listed, np.flatnonzero(absences.is_common))
+            and np.all(self.tallies.owner[listed] >= 0)
+        )
 
     def recount(self) -> None:
         super().recount()
@@ -76,7 +86,7 @@ class Recipe(NamedTuple):
     reweigh: Callable[[Any, int, float], None] = keep_weights
     """Learns weights from the scored row, given its label and weight."""
     learn: Callable[[Any, int, float, float], None] = nothing_more
-    """Learns the statistics that `State` lacks, given the row's label, weight and weight in units."""
+    """Learns the statistics that `State` lacks, from the label, the weight and that in units."""
     settle: Callable[[Any, bool], None] = nothing_deferred
     """Adds the deferred statistics that are due or, if told to, all."""
 
@@ -91,8 +101,8 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
 
     def run(state: State, rows: Rows) -> int:
         prior, coverage, row, terms = state.prior, state.coverage, state.row, state.terms
-        low, high, cell_uses = coverage.low, coverage.high, coverage.cell_uses
-        thread = _release_gil() if rows.count >= _LONG_BATCH else 0
+        low, cell_uses = coverage.low, coverage.cell_uses
+        thread = objects.release_gil() if rows.count >= _LONG_BATCH else 0
         stopped = 0
         for i in range(rows.done, rows.count):
             label, weight, asked = rows.labels[i], rows.weights[i], rows.asked[i] != 0
@@ -100,9 +110,9 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
             if learns_weights and label >= 0:
                 repeats = math.ceil(smaller(weight, _MOST_REPEATS))
                 weight /= repeats
-            for _ in range(repeats):
+            for repeat in range(repeats):
                 scoring = asked or (learns_weights and label >= 0)
-                same = read_row(row, rows, i, low, high, cell_uses, not scoring)
+                same = read_row(row, rows, i, low, cell_uses, not scoring)
                 terms.is_current &= same
                 if scoring and not terms.is_current:
                     terms.classes, terms.best, terms.is_current = prior.known, -1, 1
@@ -121,23 +131,26 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int], int]:
                     break
                 reweigh(state, label, weight)
                 if row.has_novelty:
-                    read_row(row, rows, i, low, high, cell_uses, scoring)
+                    read_row(row, rows, i, low, cell_uses, scoring)
                 amount = learn_prior(prior, label, weight)
                 learn_coverage(coverage, row, weight)
+                for j in range(coverage.restarts):
+                    restart_moments(state.moments, coverage.restart[j], prior.known)
                 learn_moments(state.moments, row, row.value, label, amount)
                 learn_tallies(state.tallies, row, label, amount)
                 if state.tallies.once_per_row:
                     learn_absences(state.absences, state.tallies, row, prior.known, label, amount)
                 learn(state, label, weight, amount)
                 terms.is_current = 0
-                if prior.unit > LARGEST_UNIT * LARGEST_UNIT:  # older rows no longer matter
+                if prior.unit > LARGEST_UNIT * LARGEST_UNIT:  # more repeats would overflow
+                    prior.total[label] += weight * (repeats - 1 - repeat)
                     break
             if prior.unit > LARGEST_UNIT:
                 stopped = i + 1
                 break
         settle(state, rows.settle != 0)
         if thread:
-            _acquire_gil(thread)
+            objects.acquire_gil(thread)
         return stopped
 
     return entry_point(run, recipe.state, Rows)

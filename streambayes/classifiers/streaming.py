@@ -1,6 +1,7 @@
 """Predicting and learning, a row or a batch at a time."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from river import base
@@ -8,25 +9,28 @@ from river import base
 from streambayes.answers import Answers, choices_like, probabilities_like
 from streambayes.classifiers.core import Core
 from streambayes.inputs.batch import Batch, check_label
-from streambayes.inputs.encoder import MISFIT, Row
-from streambayes.inputs.slot import Slot
+from streambayes.inputs.buffer import Slot
+from streambayes.inputs.dicts import ONE
+from streambayes.inputs.encoder import Row
 from streambayes.inputs.values import Label, as_weight
 
 
 class StreamingClassifier(base.Classifier):
     """Every call checks its input, then takes the lock and runs the classifier's one kernel.
 
-    The one-row calls try the slot's plan in line, since a further Python call would cost as much
-    as the kernel does.
+    The one-row calls try the compiled reader in line, since a further Python call would cost as
+    much as the kernel does.
     """
 
     def _attach(self, core: Core) -> None:
-        self._core, self._lock, self._address = core, threading.RLock(), core.state.address
-        self._planned, self._unplanned = Slot(), Slot()
-        self._kernel: Any = None  # these three save look-ups, and are set by the first call
+        self._core, self._lock, self._slot = core, threading.RLock(), Slot(0)
+        self._state, self._reader = core.state.address, core.encoder.reader.address
+        core.refit()
+        # These save look-ups. Until the first call sets them, no row is read the fast way.
+        self._read: Callable[..., int] = lambda *_: 0
+        self._kernel: Any = None
         self._classes: list[Label] = []
         self._class_numbers: dict[Label, int] = {}
-        core.refit()
 
     @property
     def _multiclass(self) -> bool:
@@ -35,37 +39,34 @@ class StreamingClassifier(base.Classifier):
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """The probability of each class; empty before anything is learned."""
         with self._lock:
-            slot = self._planned
-            try:
-                if type(x) is not dict or len(x) != slot.size:
-                    raise KeyError
-                slot.pack(*slot.read(x))
-            except MISFIT:
+            slot = self._slot
+            if not self._read(self._reader, slot.address, id(x), ONE):
                 slot = self._hold(x)
             slot.label[0] = -1
-            self._kernel(self._address, slot.address)
+            self._kernel(self._state, slot.address)
             return dict(zip(self._classes, slot.probabilities))  # noqa: B905
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`, as if from `w` such rows."""
         with self._lock:
-            slot = self._planned
+            slot = self._slot
             try:
-                if type(x) is not dict or len(x) != slot.size or w != 1.0:
-                    raise KeyError
-                slot.label[0] = self._class_numbers[y]
-                slot.pack(*slot.read(x))
-            except MISFIT:
-                self._learn_unplanned(x, check_label(self._core.schema, y), as_weight(w))
-            else:
-                if self._kernel(self._address, slot.address):
-                    self._core.deflate()
+                label = self._class_numbers[y]
+            except (KeyError, TypeError):
+                label = -1
+            if label < 0 or w != 1.0 or not self._read(self._reader, slot.address, id(x), ONE):
+                y = y if label >= 0 else check_label(self._core.schema, y)
+                return self._learn_any(x, y, 1.0 if w == 1.0 else as_weight(w))
+            slot.label[0] = label
+            if self._kernel(self._state, slot.address):
+                self._core.deflate()
 
-    def _learn_unplanned(self, x: Row, label: Label, weight: float) -> None:
+    def _learn_any(self, x: Row, label: Label, weight: float) -> None:
         slot = self._hold(x, label if weight else None)
         if weight:
             slot.label[0], slot.weight[0] = self._class_numbers[label], weight
-            if self._kernel(self._address, slot.address):
+            stopped, slot.weight[0] = self._kernel(self._state, slot.address), 1.0
+            if stopped:
                 self._core.deflate()
             if self._core.thin():
                 self._follow_schema()
@@ -73,23 +74,29 @@ class StreamingClassifier(base.Classifier):
     def _hold(self, x: Row, label: Label | None = None) -> Slot:
         """Check any row and encode it. With a label, it is to be learned."""
         core = self._core
+        if self._kernel is None:
+            self._follow_schema()
+        learning = label is not None
+        has_text = core.schema.texts and (not learning or label in self._class_numbers)
+        if has_text and core.encoder.read_text(x, self._slot, learning):
+            core.make_room()
+            return self._slot
         core.encoder.kinds.check_row(x)
         if label is not None:
             core.schema.add_class(label)
-        codes, values = core.encoder.entries(x, learning=label is not None)
-        if core.make_room(len(codes)) or self._planned.plan is not core.encoder.plan:
+        codes, values = core.encoder.entries(x, learning)
+        if core.make_room(len(codes)):
             self._follow_schema()
-        self._unplanned = slot = self._unplanned.fitting(len(codes), len(self._classes))
-        slot.hold(codes, values)
-        return slot
+        self._slot.clear()
+        self._slot.append(codes, values)
+        return self._slot
 
     def _follow_schema(self) -> None:
-        schema, plan = self._core.schema, self._core.encoder.plan
-        self._kernel = self._core.kernel
-        self._classes, self._class_numbers = schema.classes, schema.class_numbers
-        self._planned = self._planned.fitting(len(plan.codes), len(schema.classes))
-        if self._planned.plan is not plan:
-            self._planned.follow(plan)
+        core = self._core
+        self._kernel, self._read = core.kernel, core.encoder.read
+        self._classes, self._class_numbers = core.schema.classes, core.schema.class_numbers
+        if len(self._classes) > self._slot.classes:
+            self._slot = Slot(len(self._classes))
 
     def process(self, X: Any, y: Any = None, predict: Any = True, w: Any = 1.0) -> Answers:
         """Go through a batch in order: predict a row, then learn it unless its label is None.
@@ -103,6 +110,7 @@ class StreamingClassifier(base.Classifier):
         with self._lock:
             core = self._core
             batch = Batch(core.encoder, X, y, w, partly_labelled)
+            self._follow_schema()  # compiles, if need be, before anything changes
             steps, done = batch.begin(predict), 0
             for rows in batch.segments():
                 core.run(rows.follow(steps, done))

@@ -6,7 +6,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-from streambayes.engine.compiler import kernel
+from streambayes.engine.compiler import hot_kernel
 
 TINY = 1e-300
 _LN2 = math.log(2)
@@ -15,7 +15,7 @@ _SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 
 @intrinsic
-def log(_: Any, x: Any) -> Any:
+def _log(_: Any, x: Any) -> Any:
     """The natural logarithm of a positive, normal float, to within a few units in the last place.
 
     With x = m * 2^e and s = (m - 1) / (m + 1), ln x = e ln 2 + 2 (s + s^3/3 + s^5/5 + ...).
@@ -38,6 +38,9 @@ def log(_: Any, x: Any) -> Any:
     return types.float64(types.float64), emit
 
 
+log: Any = _log
+
+
 def _chooser(comparison: str) -> Any:
     @intrinsic
     def choose(_: Any, a: Any, b: Any) -> Any:
@@ -57,7 +60,7 @@ larger = _chooser(">")
 smaller = _chooser("<")
 
 
-@kernel
+@hot_kernel
 def dot(a: Any, b: Any, n: int) -> float:
     total = 0.0
     for i in range(n):

@@ -68,7 +68,7 @@ class Block:
             if isinstance(field, Scalar) or field.use is not Use.STATE:
                 continue
             array = field.__get__(block)
-            if field.refers in moves:
+            if field.refers and field.refers in moves:
                 table = np.append(moves[field.refers], -1)
                 array = table[np.minimum(array, len(table) - 1)]
                 array = np.where(array < 0, field.fill, array)
@@ -77,7 +77,7 @@ class Block:
                     kept = np.flatnonzero(moves[axis] >= 0)
                     shape = (*array.shape[:position], sizes[axis], *array.shape[position + 1 :])
                     moved = np.full(shape, field.fill, field.dtype)
-                    before = (slice(None),) * position
+                    before: Any = (slice(None),) * position
                     moved[(*before, moves[axis][kept])] = array[(*before, kept)]
                     array = moved
             field.__set__(block, array)
@@ -118,7 +118,7 @@ class Block:
             shape = field.shape(sizes) if isinstance(field, Array) else (1,)
             if value.shape != shape or value.dtype != field.dtype:
                 raise ValueError(f"{path} has the wrong shape or type")
-            low, high = 0, sizes[field.upto] if field.upto else 2**62
+            low, high = 0, sizes[field.upto] if field.upto else 2**60
             if isinstance(field, Array) and field.refers:
                 low, high = int(field.fill), max(sizes[field.refers] - 1, int(field.fill))
             if value.dtype.kind == "i" and not np.all((low <= value) & (value <= high)):

@@ -11,7 +11,6 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 
-from streambayes.engine.block import Block
 from streambayes.engine.pointers import BlockType
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -19,22 +18,29 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Kernels allocate nothing, so they need no reference counts. NaN marks a missing value, so the
 # fast-math flags that assume there is none stay off.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = numba.njit
 _INNER = _OPTIONS | {"no_cpython_wrapper": True}
+_FAST = {"contract", "reassoc", "nsz"}
 
 
 def kernel(function: F) -> F:
     """Compile a function that other kernels call."""
-    return cast(F, numba.njit(**_INNER, fastmath={"contract", "reassoc", "nsz"})(function))
+    return cast(F, _njit(**_INNER, fastmath=_FAST)(function))
+
+
+def hot_kernel(function: F) -> F:
+    """A kernel that every row runs, and so small that a call would cost as much as its work."""
+    return cast(F, _njit(**_INNER, fastmath=_FAST, forceinline=True)(function))
 
 
 def exact_kernel(function: F) -> F:
     """A kernel whose arithmetic stays in the order written, since it relies on cancellation."""
-    return cast(F, numba.njit(**_INNER, fastmath=False)(function))
+    return cast(F, _njit(**_INNER, fastmath=False, forceinline=True)(function))
 
 
 def inlined(function: F) -> F:
     """A kernel that only calls others. Pasting it into its caller saves a round of compiling."""
-    return cast(F, numba.njit(**_INNER, inline="always")(function))
+    return cast(F, _njit(**_INNER, inline="always")(function))
 
 
 @functools.cache
@@ -52,18 +58,18 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The base class first imports all that numba can compile, which doubles start-up time.
         found = self._load_overload(sig, target_context)
-        if found is None:
+        if found is None and len(sig) == 2:  # once for each classifier, and not for the reader
             logging.getLogger("streambayes").info(
                 "Compiling a classifier's kernels. This is needed once, and takes some seconds."
             )
         return found
 
 
-def entry_point(function: Callable[..., int], *blocks: type[Block]) -> Callable[..., int]:
-    """Compile `function`, to be called from Python with the address of each of its `blocks`."""
+def entry_point(function: Callable[..., int], *arguments: Any) -> Callable[..., int]:
+    """Compile `function` for calls from Python. An argument is an `int`, or a block's address."""
     # Numba notices changes to a function's own file only, so the name covers the whole package.
-    function.__qualname__ = f"{blocks[0].__name__}_{_source_digest()}"
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    function.__qualname__ = f"{arguments[0].__name__}_{_source_digest()}"
+    dispatcher: Any = _njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable directory: compile in each process
         dispatcher._cache = _Cache(function)
-    return dispatcher.compile(tuple(map(BlockType, blocks)))
+    return dispatcher.compile(tuple(numba.intp if a is int else BlockType(a) for a in arguments))

@@ -55,10 +55,12 @@ class Scalar(Field[T]):
         self.use, self.decays, self.upto = use, decays, upto
 
     def __get__(self, block: "Block", owner: type | None = None) -> T:
-        return block.header.view(self.dtype).item(self.offset)
+        header: Any = block.header
+        return (header if self.dtype.kind == "i" else header.view(float)).item(self.offset)
 
     def __set__(self, block: "Block", value: T) -> None:
-        (block.header if self.dtype.kind == "i" else block.header.view(float))[self.offset] = value
+        header: Any = block.header
+        (header if self.dtype.kind == "i" else header.view(float))[self.offset] = value
 
 
 class Array(Field[Vector]):

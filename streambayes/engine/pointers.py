@@ -76,8 +76,10 @@ def _field_address(context: Any, builder: Any, kind: BlockType, header: Any, nam
 class _FieldTyping(AttributeTemplate):
     key = BlockType
 
-    def generic_resolve(self, kind: BlockType, name: str) -> types.Type | None:
+    def _resolve_field(self, kind: BlockType, name: str) -> types.Type | None:
         return _field_type(kind, name) if name in kind.block.fields else None
+
+    generic_resolve: Any = _resolve_field
 
 
 @lower_getattr_generic(BlockType)
@@ -114,7 +116,7 @@ def _locate(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     view, index = signature.args[:2]
     address, *strides = (builder.extract_value(args[0], i) for i in range(view.ndim))
     indices = [(args[1], index)]
-    if isinstance(index, types.BaseTuple):
+    if hasattr(index, "types"):  # a tuple
         indices = [(builder.extract_value(args[1], i), kind) for i, kind in enumerate(index)]
     for (value, kind), stride in zip(indices, [*strides, CELL(1)], strict=False):
         steps = builder.mul(context.cast(builder, value, kind, types.int64), stride)

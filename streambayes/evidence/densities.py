@@ -4,7 +4,7 @@ import numpy as np
 
 from streambayes.engine.arithmetic import TINY, log, smaller
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import kernel
+from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Scalar, Use, scratch
 from streambayes.evidence.terms import Terms, add_terms
 from streambayes.inputs.row import Row
@@ -39,14 +39,17 @@ def inverse_variance(squares: float, count: float, mean: float) -> float:
     return count / squares if squares > count * (1e-28 * mean * mean + 1e-280) + TINY else 0.0
 
 
-@kernel
+@hot_kernel
 def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> bool:
     """Copy the moments that have changed. Returns whether there were any."""
     n, attributes, own = row.numbers, row.numeric, densities.attribute
     differences = densities.n ^ n
-    for j in range(n):
-        differences |= own[j] ^ attributes[j]
-        own[j] = attributes[j]
+    if differences or not (
+        row.is_usual and own[0] == row.first and own[n - 1] == row.first + n - 1
+    ):
+        for j in range(n):
+            differences |= own[j] ^ attributes[j]
+            own[j] = attributes[j]
     densities.n, changed = n, False
     for c in range(classes):
         if differences or densities.version[c] != moments.version[c]:
@@ -60,13 +63,9 @@ def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> b
 
 
 @kernel
-def fit_densities(
-    densities: Densities, moments: Moments, row: Row, classes: int, unit: float
-) -> None:
+def _fit(densities: Densities, n: int, classes: int, unit: float) -> None:
     """Pull each class's variance toward the overall one. A class with no data gets that alone."""
-    if not _gather(densities, moments, row, classes):
-        return
-    n, total, centre, overall = row.numbers, densities.total, densities.centre, densities.overall
+    total, centre, overall = densities.total, densities.centre, densities.overall
     for j in range(n):
         total[j], centre[j], overall[j] = TINY, 0.0, 0.0
     for c in range(classes):
@@ -96,7 +95,15 @@ def fit_densities(
             height[j] = 0.5 * log(ratio) if overall[j] > 0 else 0.0
 
 
-@kernel
+@hot_kernel
+def fit_densities(
+    densities: Densities, moments: Moments, row: Row, classes: int, unit: float
+) -> None:
+    if _gather(densities, moments, row, classes):
+        _fit(densities, row.numbers, classes, unit)
+
+
+@hot_kernel
 def add_normal(terms: Terms, densities: Densities, row: Row) -> None:
     """ln N(x; mean, variance), in units of the overall deviation and without the constant."""
     first, x = add_terms(terms, row.numeric, row.numbers, 0), row.value

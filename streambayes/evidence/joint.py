@@ -116,6 +116,5 @@ def add_joint_student(terms: Terms, joint: Joint, role: int) -> None:
     if joint.held:
         k = add_shared_term(terms, role)
         for c in range(terms.classes):
-            terms.evidence[c, k] = joint.height[c] + student(
-                joint.distance[c], 1.0 * joint.held, 10.0
-            )
+            tail = student(joint.distance[c], 1.0 * joint.held, 10.0)
+            terms.evidence[c, k] = joint.height[c] + tail

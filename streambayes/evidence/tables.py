@@ -28,7 +28,7 @@ def measure_table(
     columns = np.array([places.get(code, -1) for code in (4 * attributes + NUMBER).tolist()])
     if not n or columns.min() < 0:
         return distances
-    classes = [c for c in range(distances.shape[1]) if moments.count[c, attributes].all()]
+    classes = [c for c in range(len(distances.T)) if moments.count[c, attributes].all()]
     whiteners = {c: shapes.whitener[0 if shapes.tied else c, :n, :n] for c in classes}
     whiteners = {c: np.asfortranarray(w * shapes.scale[:n]) for c, w in whiteners.items()}
     for first in range(0, rows.count, _BLOCK):

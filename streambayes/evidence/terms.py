@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from streambayes.engine.arithmetic import TINY, dot, larger, log
+from streambayes.engine.arithmetic import TINY, dot, larger, log, smaller
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import kernel
+from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Scalar, Use, Vector, scratch
 from streambayes.inputs.schema import SHARED
 from streambayes.statistics.prior import Prior
@@ -30,19 +30,22 @@ class Terms(Block):
     best = Scalar(int, Use.SCRATCH)
 
 
-@kernel
+@hot_kernel
 def start_terms(terms: Terms, prior: Prior, use_prior: bool) -> None:
     """Begin with the prior alone."""
     terms.count, terms.classes = 1, prior.known
     terms.attribute[0], terms.role[0] = SHARED, 0
-    total = 0.0
+    if not prior.is_logged:
+        prior.is_logged, total = 1, 0.0
+        for c in range(prior.known):
+            total += prior.weight[c]
+        for c in range(prior.known):
+            prior.log_share[c] = log(larger(prior.weight[c] / total, TINY))
     for c in range(prior.known):
-        total += prior.weight[c]
-    for c in range(prior.known):
-        terms.evidence[c, 0] = log(larger(prior.weight[c] / total, TINY)) if use_prior else 0.0
+        terms.evidence[c, 0] = prior.log_share[c] if use_prior else 0.0
 
 
-@kernel
+@hot_kernel
 def add_terms(terms: Terms, attributes: Vector, n: int, role: int) -> int:
     """Make room for a term for each of `n` attributes, and return the index of the first."""
     first, owners, roles = terms.count, terms.attribute, terms.role
@@ -62,23 +65,23 @@ def add_shared_term(terms: Terms, role: int) -> int:
     return k
 
 
-@kernel
+@hot_kernel
 def combine(terms: Terms) -> None:
     """Sum the weighted terms into scores, and the scores into probabilities."""
     score, probability = terms.score, terms.probability
-    top, total = -math.inf, 0.0
-    for c in range(terms.classes):
+    top, best, classes = -math.inf, 0, terms.classes
+    for c in range(classes):
         score[c] = dot(terms.evidence[c], terms.weight, terms.count)
-        top = larger(score[c], top)
-    terms.best = 0
-    for c in range(terms.classes - 1, -1, -1):
-        if score[c] >= top - TIE:
-            probability[c], terms.best = 1.0, c
-        else:
-            probability[c] = math.exp(score[c] - top)
+        best = c if score[c] > top + TIE else best
+        top = score[best]
+    probability[best] = total = 1.0
+    for other in range(classes - 1):
+        c = other + (other >= best)
+        probability[c] = math.exp(smaller(score[c] - top, 0.0))
         total += probability[c]
-    for c in range(terms.classes):
+    for c in range(classes):
         probability[c] /= total
+    terms.best = best
 
 
 @kernel

@@ -13,6 +13,8 @@ from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import MOST_CLASSES, Schema
 from streambayes.inputs.values import Label, as_label, as_weight
 
+_CHUNK = 1024  # rows of a frame turned into dicts at a time
+
 
 def check_label(schema: Schema, value: Any, pending: int = 0) -> Label:
     """`value` as a label, if there is room for it beside `pending` other new classes."""
@@ -42,7 +44,7 @@ class Batch:
     def __init__(self, encoder: Encoder, X: Any, y: Any, w: Any, partly_labelled: bool) -> None:
         self.encoder, self.reasons = encoder, dict[int, str]()
         self.source: Any = X
-        self.planned: Rows | None = None
+        self.known: Rows | None = None
         try:
             self._read_rows(X)
         except BadRows as error:
@@ -50,7 +52,7 @@ class Batch:
         self.count = X.shape[0] if hasattr(X, "shape") else len(X)
         self._read_weights(w)
         self.classes: dict[Label, int] = {}
-        self.labels = np.full(self.count, -1)
+        self.labels = np.full(self.count, -1, np.int32)
         if y is not None or not partly_labelled:
             self._read_labels(y, partly_labelled)
         if self.reasons:
@@ -58,9 +60,10 @@ class Batch:
 
     def _read_rows(self, X: Any) -> None:
         if is_dicts(X):
-            self.planned = self.encoder.plan.table(X)
-            if self.planned is None:
-                self.encoder.kinds.check_rows(X)
+            self.source = list(X)
+            self.known = self.encoder.known_rows(self.source)
+            if self.known is None:
+                self.encoder.kinds.check_rows(self.source)
         else:
             from streambayes.inputs.frames import Table
 
@@ -88,7 +91,7 @@ class Batch:
         order: Any = range(len(values))
         if not learned.all():
             order = dict.fromkeys(index[learned].tolist())
-        schema, numbers, faults = self.encoder.schema, np.full(len(values), -1), {}
+        schema, numbers, faults = self.encoder.schema, np.full(len(values), -1, np.int32), {}
         for position in [*order, *set(range(len(values))).difference(order)]:
             if values[position] is None and partly_labelled:
                 continue
@@ -105,25 +108,29 @@ class Batch:
         if faults:
             rows = np.flatnonzero(np.isin(index, list(faults))).tolist()
             self.reasons = {row: faults[index[row]] for row in rows} | self.reasons
-        self.labels = numbers[index]
-        self.labels[~learned] = -1
+        self.labels = numbers.take(index, out=self.labels, mode="clip")
+        if not learned.all():
+            self.labels[~learned] = -1
 
     def begin(self, predict: Any) -> Steps:
         """Add the new classes, and say what to do with each row."""
-        asked = np.broadcast_to(np.asarray(predict, bool), self.count).astype(np.uint8)
+        asked = np.full(self.count, np.asarray(predict, bool), np.uint8)
         schema = self.encoder.schema
         for label in self.classes:
             schema.add_class(label)
-        return Steps(self.labels, self.weights, asked, len(schema.classes) if asked.any() else 0)
+        return Steps(self.labels, self.weights, asked, len(schema.classes))
 
     def segments(self) -> Iterator[Rows]:
         """Encode the rows. Each segment must be run before the next is taken."""
         learning, source = self.labels >= 0, self.source
-        whole = self.planned if is_dicts(source) else source.rows(self.encoder, learning)
-        if whole is None:
-            rows = source if is_dicts(source) else source.dicts()
-            yield from self.encoder.segments(rows, learning.tolist())
+        if self.known is not None:
+            yield self.known
+        elif isinstance(source, list):
+            yield from self.encoder.segments(source, learning.tolist())
+        elif table := source.rows(self.encoder, learning):
+            self.encoder.widen(table.width if learning.any() else 0)
+            yield table
         else:
-            if learning.any():
-                self.encoder.schema.widen(whole.width)
-            yield whole
+            for first in range(0, self.count, _CHUNK):
+                rows = slice(first, first + _CHUNK)
+                yield from self.encoder.segments(source.dicts(rows), learning[rows].tolist())

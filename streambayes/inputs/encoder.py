@@ -1,67 +1,72 @@
-"""Turns dicts into entries: any row by the general route, rows of a steady shape by a plan."""
+"""Turns any checked dict into entries, adding what is new in it to the schema."""
 
-import struct
-from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import starmap
-from operator import getitem, itemgetter
+import functools
+from collections.abc import Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
-import numpy as np
-
-from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
-from streambayes.inputs.rows import BAG, CATEGORY, NUMBER, WORD, Rows
+from streambayes.inputs.buffer import Buffer
+from streambayes.inputs.dicts import IGNORED, ONE, Reader, compiled_reader
+from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, LONGEST_TEXT, NUMERIC, TEXT, Kinds
+from streambayes.inputs.rows import BAG, CATEGORY, WORD, Rows
 from streambayes.inputs.schema import COUNTS, Attribute, Schema
-from streambayes.inputs.text import words
-from streambayes.inputs.values import Name, as_category, as_name, as_number, is_numeric
+from streambayes.inputs.text import Words, words
+from streambayes.inputs.values import as_category, as_name, as_number, is_numeric
 
 Row = Mapping[Any, Any]
-MISFIT = (KeyError, TypeError, struct.error)  # how a plan refuses a row
-_SEGMENT = 1 << 18  # entries encoded before the kernel runs
-
-
-def _reader(names: list[Name]) -> Callable[[Row], tuple]:
-    if len(names) > 1:
-        return itemgetter(*names)
-    return lambda x: tuple([x[name] for name in names])
-
-
-class Plan:
-    """Reads a dict of known names and categories with no Python step per attribute."""
-
-    def __init__(self, attributes: Iterable[Attribute], ignored: list[Name]) -> None:
-        ordered = sorted(attributes, key=lambda attribute: attribute.number)
-        numeric = [each for each in ordered if each.kind == NUMERIC]
-        categorical = [each for each in ordered if each.kind == CATEGORICAL]
-        self.names = {each.name for each in ordered}.union(ignored)
-        self.size = len(self.names) or -1
-        self.codes = array("q", [4 * each.number + NUMBER for each in numeric])
-        self.codes.extend(4 * each.number + CATEGORY for each in categorical)
-        self.layout = struct.Struct(f"{len(ordered)}d")
-        self.read = numbers = _reader([each.name for each in numeric])
-        if categorical or ignored:
-            others = _reader([each.name for each in categorical] + ignored)
-            tables = [each.spellings for each in categorical]
-            self.read = lambda x: (*numbers(x), *map(getitem, tables, others(x)))
-
-    def table(self, rows: list[Any]) -> Rows | None:
-        """All of `rows` at once, if each fits. Rows that fit need no other check."""
-        if set(map(type, rows)) != {dict} or set(map(len, rows)) != {self.size}:
-            return None
-        try:
-            packed = b"".join(starmap(self.layout.pack, map(self.read, rows)))
-        except MISFIT:
-            return None
-        return Rows.table(self.codes, np.frombuffer(packed).reshape(len(rows), len(self.codes)))
+_SEGMENT = 1 << 17  # entries encoded before the kernel runs
 
 
 class Encoder:
-    """Encodes rows that have passed their check. Only a row to be learned adds to the schema."""
+    """Only a row to be learned adds to the schema."""
 
     def __init__(self, schema: Schema, kinds: Kinds, once_per_row: bool) -> None:
-        self.schema, self.kinds, self.once_per_row = schema, kinds, once_per_row
-        self.plan = self._no_plan = Plan([], [])
-        self._last_names: set[Name] = set()
+        self.kinds, self.once_per_row = kinds, once_per_row
+        self.reader = Reader()
+        self._ignored = [name for name, kind in kinds.named.items() if kind == IGNORE]
+        self._names: list[Any] = []
+        self._last_text: tuple[Any, list[str]] = ("", [])  # a row is often predicted, then learned
+        self.switch(schema)
+
+    @functools.cached_property
+    def read(self) -> Any:
+        return compiled_reader()
+
+    def switch(self, schema: Schema) -> None:
+        self.schema = schema
+        schema.codes.update(dict.fromkeys(self._ignored, IGNORED))
+        self.reader.codes, self.reader.spellings = id(schema.codes), id(schema.spellings)
+        self._fit_reader()
+
+    def _fit_reader(self) -> None:
+        """Let the reader take rows as wide as any learned. It never adds the bag of counts."""
+        reader, size = self.reader, self.schema.widest + len(self._ignored)
+        self._names = [None] * (0 if self.kinds.has_counts else min(size, self.kinds.widest))
+        reader.names, reader.most_names = id(self._names), len(self._names)
+        reader.most_entries = self.schema.widest
+        reader.resize({"names": len(self._names)})
+
+    def widen(self, width: int) -> None:
+        if self.schema.widen(width):
+            self._fit_reader()
+
+    def read_text(self, x: Row, slot: Buffer, learning: bool) -> bool:
+        """Put a row with text in `slot`, if the reader takes it once the text is split."""
+        if type(x) is not dict:
+            return False
+        split = x.copy()
+        for attribute in self.schema.texts:
+            if type(text := x.get(attribute.name)) is str and len(text) <= LONGEST_TEXT:
+                split[attribute.name] = self._words(text) or None
+        if not self.read(self.reader.address, slot.address, id(split), ONE):
+            return False
+        if learning and self.reader.new_words:
+            for attribute in self.schema.texts:
+                for word in split.get(attribute.name) or ():
+                    if word not in attribute.cells:
+                        self.schema.add_cell(attribute, word)
+            return bool(self.read(self.reader.address, slot.address, id(split), ONE))
+        return True
 
     def entries(self, x: Row, learning: bool) -> tuple[list[int], list[float]]:
         known = self.schema.by_name
@@ -69,7 +74,7 @@ class Encoder:
             self.admit({name: x[name] for name in x.keys() - known.keys()})
         found: dict[int, float] = {}
         texts = []
-        for name, value in x.items():
+        for name, value in x.items() if known else ():
             attribute = known.get(name)
             if attribute is None or value is None:
                 continue
@@ -82,13 +87,17 @@ class Encoder:
             elif attribute.kind == TEXT:
                 texts.append((attribute.number, value))
         codes = sorted(found)
-        values = [found[code] for code in codes]
-        if learning:
-            self.schema.widen(len(codes) + len(texts))
-        if self.kinds.has_words:
-            self._add_bags(x, sorted(texts), learning, codes, values)
-        elif x.keys() != self.plan.names:
-            self._consider_plan(x)
+        values = list(map(found.__getitem__, codes))
+        if learning and len(x) > self.schema.widest:
+            self.widen(len(x))
+        for number, value in sorted(texts):
+            if keys := self._words(value):
+                codes += self._bag(number, keys, learning)
+                values += repeat(1.0, len(keys) + 1)
+        if self.kinds.has_counts:
+            counts = self._counts(x)
+            codes += self._bag(COUNTS, list(counts), learning)
+            values += (1.0, *counts.values())
         return codes, values
 
     def admit(self, first_values: Row) -> None:
@@ -103,7 +112,7 @@ class Encoder:
             self.schema.add_attribute(name, new[name])
 
     def learn_category(self, attribute: Attribute, value: Any) -> int:
-        """The cell of `value`, new if need be; -1 if it is missing or made its attribute numeric."""
+        """The cell of `value`, new if need be; -1 if missing, or if its attribute turns numeric."""
         cell = attribute.spellings.get(value)
         if cell is not None:
             return cell
@@ -113,64 +122,59 @@ class Encoder:
         is_new = category not in attribute.cells
         if is_new and not self.kinds.of(attribute.name) and attribute.turns_numeric(value):
             self.schema.set_kind(attribute, NUMERIC)
-            self.plan = self._no_plan
+            self._fit_reader()
             return -1
         cell = self.schema.add_cell(attribute, category)
         if value == category or not isinstance(value, str) or len(value) <= len("false"):
             attribute.spellings[value] = cell
         return cell
 
-    def _add_bags(
-        self, x: Row, texts: list[tuple[int, Any]], learning: bool, codes: list, values: list
-    ) -> None:
-        bags: list[tuple[int, list[Any], list[float]]] = []
-        for number, value in texts:
+    def _words(self, value: Any) -> list[str]:
+        if value is not self._last_text[0]:
             found = words(value if isinstance(value, str) else as_category(value) or "")
-            found = list(dict.fromkeys(found)) if self.once_per_row else found
-            if found:
-                bags.append((number, found, [1.0] * len(found)))
-        if self.kinds.has_counts:
-            counts = {name: as_number(x[name]) for name in x if self.kinds.of(name) == COUNT}
-            names = [name for name, count in counts.items() if count > 0]
-            bags.append((COUNTS, names, [counts[name] for name in names]))
-        for number, keys, amounts in bags:
-            attribute = self.schema.attributes[number]
-            cells = attribute.cells
-            if learning:
-                for key in [key for key in keys if key not in cells]:
-                    self.schema.add_cell(attribute, as_name(key) if number == COUNTS else key)
-            codes += [4 * number + BAG, *[4 * cells.get(key, -1) + WORD for key in keys]]
-            values += [0.0, *amounts]
+            self._last_text = value, Words(dict.fromkeys(found) if self.once_per_row else found)
+        return self._last_text[1]
 
-    def _consider_plan(self, x: Row) -> None:
-        """Plan for this shape once it has come twice running."""
-        if x.keys() != self._last_names:
-            self._last_names = set(x)
-            return
-        ignored = [name for name in x if self.kinds.of(name) == IGNORE]
-        attributes = [self.schema.by_name[name] for name in x if name in self.schema.by_name]
-        if len(x) - len(ignored) == len(attributes) <= self.schema.widest:
-            self.plan = Plan(attributes, ignored)
+    def _counts(self, x: Row) -> dict[Any, float]:
+        named = self.kinds.named
+        items = x.items() if not named else [(k, x[k]) for k in x if named.get(k) == COUNT]
+        return {
+            name: count
+            for name, value in items
+            if (count := value if type(value) is int and value < 1e15 else as_number(value)) > 0
+        }
 
-    def segments(self, rows: Iterable[Row], learning: Iterable[bool]) -> Iterator[Rows]:
-        """Encode many rows, pausing where the schema is full so that the caller can thin it."""
-        codes, values, places = array("q"), array("d"), [0]
-        for x, learns in zip(rows, learning, strict=True):
-            plan = self.plan
-            try:
-                if len(x) != plan.size or type(x) is not dict:
-                    raise KeyError
-                values.frombytes(plan.layout.pack(*plan.read(x)))
-                codes += plan.codes
-            except MISFIT:
-                row_codes, row_values = self.entries(x, learns)
-                codes.fromlist(row_codes)
-                values.fromlist(row_values)
-            places.append(len(codes))
-            if self.schema.full or len(codes) > _SEGMENT:
-                yield Rows.ragged(codes, values, places)
-                codes, values, places = array("q"), array("d"), [0]
-        yield Rows.ragged(codes, values, places)
+    def _bag(self, number: int, keys: list[Any], learning: bool) -> list[int]:
+        attribute = self.schema.attributes[number]
+        cells = list(map(attribute.cells.get, keys, repeat(-1)))
+        if learning and -1 in cells:
+            for j in range(cells.index(-1), len(cells)):
+                if cells[j] < 0:
+                    key = as_name(keys[j]) if number == COUNTS else keys[j]
+                    cells[j] = self.schema.add_cell(attribute, key)
+        return [4 * number + BAG, *[4 * cell + WORD for cell in cells]]
 
-    def switch(self, schema: Schema) -> None:
-        self.schema, self.plan = schema, self._no_plan
+    def known_rows(self, rows: list[Any]) -> Rows | None:
+        """All of `rows` at once, if the reader takes each of them."""
+        entries = len(rows) * self.schema.widest
+        if self.kinds.has_words or entries > 8 * _SEGMENT:
+            return None
+        buffer = Buffer(len(rows), entries)
+        read = self.read(self.reader.address, buffer.address, id(rows), 0)
+        return buffer.rows if read == len(rows) else None
+
+    def segments(self, rows: list[Any], learning: list[bool]) -> Iterator[Rows]:
+        """Encode checked rows, pausing where the schema is full so that the caller can thin it."""
+        buffer, done = Buffer(len(rows), min(_SEGMENT, 16 * len(rows))), 0
+        while True:
+            if not self.kinds.has_words:
+                done += self.read(self.reader.address, buffer.address, id(rows), done)
+            if done == len(rows):
+                break
+            codes, values = self.entries(rows[done], learning[done])
+            buffer.append(codes, values)
+            done += 1
+            if self.schema.full or buffer.entries() >= _SEGMENT:
+                yield buffer.rows
+                buffer.clear()
+        yield buffer.rows

@@ -1,7 +1,6 @@
 """Reads pandas, polars and Arrow frames and 2-D arrays, a column at a time."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -21,7 +20,7 @@ class Distinct(NamedTuple):
     """A column as its distinct values, in order of first appearance, and an index into them."""
 
     values: list[Any]
-    index: Vector
+    indices: Vector
 
 
 def distinct(column: Any) -> Distinct:
@@ -37,7 +36,7 @@ def distinct(column: Any) -> Distinct:
         if pa.types.is_dictionary(column.type):
             found = distinct(column.indices)
             names = column.dictionary.to_pylist()
-            return Distinct([None if i is None else names[i] for i in found.values], found.index)
+            return Distinct([None if i is None else names[i] for i in found.values], found.indices)
         coded = column.dictionary_encode(null_encoding="encode")
         if not coded.indices.null_count:
             return Distinct(coded.dictionary.to_pylist(), coded.indices.to_numpy())
@@ -104,19 +103,19 @@ class Table:
                 except ValueError as error:
                     faults[position] = str(error)
             if faults:
-                rows = np.flatnonzero(np.isin(column.index, list(faults))).tolist()
-                reasons |= {row: faults[column.index[row]] for row in rows}
+                rows = np.flatnonzero(np.isin(column.indices, list(faults))).tolist()
+                reasons |= {row: faults[column.indices[row]] for row in rows}
         if reasons:
             raise BadRows(reasons)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def dicts(self) -> Iterator[dict[Name, Any]]:
-        names = [*self.names, *self.others]
-        for i, numbers in enumerate(self.numbers):
-            others = [column.values[column.index[i]] for column in self.others.values()]
-            yield dict(zip(names, numbers.tolist() + others, strict=True))
+    def dicts(self, rows: slice) -> list[dict[Name, Any]]:
+        names, numbers = [*self.names, *self.others], self.numbers[rows]
+        others = [map(c.values.__getitem__, c.indices[rows].tolist()) for c in self.others.values()]
+        columns = [*numbers.T.tolist(), *others] or [[None] * len(numbers)]
+        return [dict(zip(names, row, strict=False)) for row in zip(*columns, strict=True)]
 
     def rows(self, encoder: Encoder, learning: Vector) -> Rows | None:
         """The frame as one table, or None if a kind or a limit must be decided row by row."""
@@ -141,7 +140,9 @@ class Table:
                 for value in taught[name]:
                     encoder.learn_category(attribute, value)
                 codes.append(4 * attribute.number + CATEGORY)
-                columns.append(np.array([*map(attribute.cell, column.values)], float)[column.index])
+                columns.append(
+                    np.array([*map(attribute.cell, column.values)], float)[column.indices]
+                )
         if self.kinds.has_counts:
             codes.append(4 * COUNTS + BAG)
             columns.append(np.zeros(len(self)))
@@ -195,6 +196,6 @@ def _taught(column: Distinct, learning: Vector) -> list[Any]:
     """The values, other than missing ones, in the rows to be learned."""
     values = column.values
     if not learning.all():
-        used = np.bincount(column.index[learning], minlength=len(values))
+        used = np.bincount(column.indices[learning], minlength=len(values))
         values = [values[i] for i in np.flatnonzero(used)]
     return [value for value in values if as_category(value) is not None]

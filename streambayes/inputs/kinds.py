@@ -68,7 +68,8 @@ class Kinds:
         _check_names(x)
         if self.has_words or not _PLAIN.issuperset(map(type, x.values())):
             for name, value in x.items():
-                self.check_value(name, value)
+                if type(value) is not int or value < 0:
+                    self.check_value(name, value)
 
     def check_rows(self, rows: list[Any]) -> None:
         """Raise `BadRows` for every row that `check_row` refuses."""

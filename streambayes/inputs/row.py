@@ -13,7 +13,7 @@ class Row(Block):
     numbers = Scalar(int, Use.SCRATCH)
     numeric = scratch("attributes", dtype=np.int64)
     value = scratch("attributes")
-    is_usual = Scalar(int, Use.SCRATCH)  # whether they count up from `first` and are all in range
+    is_usual = Scalar(int, Use.SCRATCH)  # whether they count up from `first`, and all are known
     first = Scalar(int, Use.SCRATCH)
 
     categories = Scalar(int, Use.SCRATCH)
@@ -32,26 +32,23 @@ class Row(Block):
 
 
 @exact_kernel
-def _read_run(row: Row, rows: Rows, start: int, low: Vector, high: Vector) -> tuple[bool, bool]:
-    """Returns whether all of the table's run lies within its known ranges, and is as before."""
-    first, places, values = rows.codes[0] >> 2, rows.places, rows.values
-    numeric, value = row.numeric, row.value
-    outside = changes = 0
+def _read_run(row: Row, rows: Rows, entry: int, start: int, low: Vector) -> tuple[bool, bool]:
+    """Returns whether all of the row's run is present and known, and whether it is as before."""
+    first, places, values = rows.codes[entry] >> 2, rows.places, rows.values
+    numeric, value, is_table = row.numeric, row.value, rows.is_table
+    gaps = changes = 0
     for j in range(rows.run):
-        x = values[start + places[j]]
-        changes += value[j] != x
-        value[j] = x
-    for j in range(rows.run):
-        changes += numeric[j] != first + j
-        numeric[j] = first + j
-        outside += not ((low[first + j] <= value[j]) & (value[j] <= high[first + j]))
+        x, a = values[start + places[j] if is_table else entry + j], first + j
+        changes |= (value[j] != x) | (numeric[j] != a)
+        gaps |= not ((abs(x) <= LARGEST) & (low[a] <= LARGEST))
+        numeric[j], value[j] = a, x
     row.first = first
-    return outside == 0, changes == 0
+    return gaps == 0, changes == 0
 
 
 @exact_kernel
 def read_row(
-    row: Row, rows: Rows, i: int, low: Vector, high: Vector, cell_uses: Vector, keep_novel: bool
+    row: Row, rows: Rows, i: int, low: Vector, cell_uses: Vector, keep_novel: bool
 ) -> bool:
     """Take row `i` in hand. Returns whether it equals the row that was in hand before.
 
@@ -63,9 +60,9 @@ def read_row(
     start, numbers, categories, bags, words = i * rows.step, 0, 0, 0, 0
     usual, same, novel = False, True, False
     if rows.run:
-        usual, same = _read_run(row, rows, start, low, high)
-        first = numbers = rows.run if usual else 0
-    for j in range(first, last):
+        usual, same = _read_run(row, rows, first, start, low)
+        numbers = rows.run if usual else 0
+    for j in range(first + numbers, last):
         index, tag = codes[j] >> 2, codes[j] & 3
         x = values[start + places[j] if is_table else j]
         if not abs(x) <= LARGEST:
@@ -78,7 +75,7 @@ def read_row(
             else:
                 novel = True
         elif tag == CATEGORY:
-            cell = np.int64(x)
+            cell = int(x)
             if cell >= 0 and (keep_novel or cell_uses[cell] > 0):
                 same &= category[categories] == cell
                 categorical[categories], category[categories] = index, cell

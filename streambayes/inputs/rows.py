@@ -1,6 +1,5 @@
 """Rows as kernels read them: a code and a value for each entry."""
 
-from array import array
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +14,7 @@ BAG = 2  # index: a text attribute or the counts, whose words follow
 WORD = 3  # index: a cell; value: how often the word occurs
 
 
-def leading_run(codes: Vector) -> int:
+def _leading_run(codes: Vector) -> int:
     """How many of the first codes are numbers of consecutive attributes."""
     expected = (codes[:1] & -4) + NUMBER + 4 * np.arange(len(codes))
     return int(np.append(codes == expected, False).argmin())
@@ -27,12 +26,12 @@ class Steps:
     def __init__(self, labels: Vector, weights: Vector, asked: Vector, classes: int) -> None:
         self.labels, self.weights, self.asked = labels, weights, asked
         self.probabilities = np.zeros((len(labels), classes))
-        self.known = np.zeros(len(labels), np.int64)
-        self.best = np.full(len(labels), -1)
+        self.known = np.zeros(len(labels), np.int32)
+        self.best = np.full(len(labels), -1, np.int32)
 
     @classmethod
     def asking(cls, count: int, classes: int) -> "Steps":
-        return cls(np.full(count, -1), np.ones(count), np.ones(count, np.uint8), classes)
+        return cls(np.full(count, -1, np.int32), np.ones(count), np.ones(count, np.uint8), classes)
 
 
 class Rows(Block):
@@ -44,21 +43,23 @@ class Rows(Block):
 
     count = Scalar(int)
     done = Scalar(int)
+    most_rows = Scalar(int)
+    most_entries = Scalar(int)
     is_table = Scalar(int)
     width = Scalar(int)
     step = Scalar(int)
-    run = Scalar(int)  # how many of a table's first codes are numbers of consecutive attributes
+    run = Scalar(int)  # how many of each row's first codes are numbers of consecutive attributes
     settle = Scalar(int)  # whether to bring deferred statistics up to date first
     codes = Array("entries", dtype=np.int64)
     values = Array("entries")
     places = Array("entries", dtype=np.int64)
 
-    labels = Array("rows", dtype=np.int64)  # the class to learn, or -1
+    labels = Array("rows", dtype=np.int32)  # the class to learn, or -1
     weights = Array("rows")
     asked = Array("rows", dtype=np.uint8)
     probabilities = Array("rows", "classes")
-    known = Array("rows", dtype=np.int64)
-    best = Array("rows", dtype=np.int64)
+    known = Array("rows", dtype=np.int32)
+    best = Array("rows", dtype=np.int32)
 
     is_measured = Scalar(int)
     distances = Array("rows", "classes")  # squared, from each class's ellipsoid; or NaN
@@ -76,20 +77,20 @@ class Rows(Block):
             is_table=1,
             settle=settle,
             width=len(columns),
-            run=leading_run(given[columns]),
+            run=_leading_run(given[columns]),
             step=1 if by_column else len(codes),
             codes=given[columns],
             values=values.ravel("F" if by_column else "C"),
             places=columns * (len(values) if by_column else 1),
         )
 
-    @classmethod
-    def ragged(cls, codes: array, values: array, places: Sequence[int]) -> "Rows":
-        return cls(count=len(places) - 1, codes=codes, values=values, places=places)
-
     def longest(self) -> int:
         """The most entries in one row."""
-        return self.width if self.is_table else int(np.diff(self.places).max(initial=0))
+        return (
+            self.width
+            if self.is_table
+            else int(np.diff(self.places[: self.count + 1]).max(initial=0))
+        )
 
     def follow(self, steps: Steps, first: int) -> "Rows":
         """Take labels from, and give answers to, the steps from `first` on."""

@@ -1,5 +1,6 @@
 """Gives numbers to the classes, attributes, categories and words that a model has met."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,16 @@ import numpy as np
 
 from streambayes.engine.fields import Vector
 from streambayes.inputs.kinds import CATEGORICAL, NUMERIC, TEXT
-from streambayes.inputs.values import Label, Name, as_category, is_marker, is_numeric
+from streambayes.inputs.rows import BAG, CATEGORY, NUMBER
+from streambayes.inputs.values import (
+    Label,
+    Name,
+    as_category,
+    as_label,
+    as_name,
+    is_marker,
+    is_numeric,
+)
 
 SHARED, COUNTS = 0, 1  # two made-up attributes: for terms of the whole row, and for all counts
 LEADING = 512  # this many attributes, the first met, take part in comparisons of whole rows
@@ -17,6 +27,7 @@ MOST_CLASSES = 1000
 MOST_ATTRIBUTES = 10_000
 MOST_CATEGORIES = 16_384  # of one attribute
 MOST_CELLS = 131_072  # categories and words of all attributes together
+_TAGS = {NUMERIC: NUMBER, CATEGORICAL: CATEGORY, TEXT: BAG}
 
 
 @dataclass(slots=True)
@@ -49,10 +60,14 @@ class Schema:
         self.class_numbers: dict[Label, int] = {}
         self.attributes = [Attribute(SHARED, None, TEXT), Attribute(COUNTS, None, TEXT)]
         self.by_name: dict[Name, Attribute] = {}
+        self.texts: list[Attribute] = []
+        self.codes: dict[Name, int] = {}  # for the reader
+        self.spellings: list[dict[Any, int]] = [{}, {}]  # each attribute's, for the reader
         self.owners: list[int] = []  # the attribute of each cell
         self.joint: list[int] = []  # the numeric attributes that covariances cover
         self.widest = 0  # the most attributes that a learned row had
         self.grown = True  # whether the arrays have yet to follow a change
+        self.cell_room = 0  # how many cells the arrays have room for
         self.full = False  # whether a limit was passed, so that rare entries must go
 
     def sizes(self) -> dict[str, int]:
@@ -75,12 +90,15 @@ class Schema:
     def add_attribute(self, name: Name, kind: str) -> Attribute:
         attribute = self.by_name[name] = Attribute(len(self.attributes), name, kind)
         self.attributes.append(attribute)
+        self.spellings.append(attribute.cells if kind == TEXT else attribute.spellings)
+        self.texts += [attribute] * (kind == TEXT)
         self.set_kind(attribute, kind)
         self.full |= len(self.by_name) > MOST_ATTRIBUTES
         return attribute
 
     def set_kind(self, attribute: Attribute, kind: str) -> None:
         attribute.kind = kind
+        self.codes[attribute.name] = 4 * attribute.number + _TAGS[kind]
         if kind == NUMERIC and len(self.joint) < self.most_joint:
             self.joint.append(attribute.number)
         self.grown = True
@@ -90,15 +108,18 @@ class Schema:
         if cell is None:
             cell = attribute.cells[key] = len(self.owners)
             self.owners.append(attribute.number)
-            self.grown = True
+            self.grown |= cell >= self.cell_room
             crowded = attribute.kind == CATEGORICAL and len(attribute.cells) > MOST_CATEGORIES
             self.full |= crowded or cell >= MOST_CELLS
         return cell
 
-    def widen(self, width: int) -> None:
-        width = min(width, len(self.attributes))
-        if width > self.widest:
-            self.widest, self.grown = width, True
+    def widen(self, width: int) -> bool:
+        """Allow for learned rows of `width` attributes. Returns whether that is wider."""
+        width = min(width, len(self.by_name))
+        if width <= self.widest:
+            return False
+        self.widest, self.grown = width, True
+        return True
 
     def adopt(
         self, other: "Schema", attributes: Iterable[int], cells: Vector | None = None
@@ -119,6 +140,8 @@ class Schema:
             moves["attributes"][number] = ours.number
             kept = {key: cell for key, cell in theirs.cells.items() if cells is None or cells[cell]}
             moves["cells"][list(kept.values())] = [self.add_cell(ours, key) for key in kept]
+            if ours.kind == CATEGORICAL:
+                ours.spellings.update(ours.cells)
         leading = moves["attributes"][:LEADING]
         moves["leading"] = np.where(leading < LEADING, leading, -1)
         positions = {number: position for position, number in enumerate(self.joint)}
@@ -151,14 +174,16 @@ class Schema:
 
     def restore(self, data: dict[str, Any]) -> None:
         for label in data["classes"]:
-            self.add_class(label)
+            self.add_class(as_label(label))
         for name, kind, _ in data["attributes"][COUNTS + 1 :]:
-            self.add_attribute(hashable(name), kind)
-        self.owners, self.joint, self.widest = data["owners"], data["joint"], data["widest"]
+            self.add_attribute(as_name(hashable(name)), kind)
+        self.owners, self.joint = (list(map(operator.index, data[k])) for k in ("owners", "joint"))
+        self.widest = operator.index(data["widest"])
         numbers = set(range(len(self.attributes)))
         kinds = {attribute.kind for attribute in self.attributes}
         if not (
             numbers.issuperset(self.owners + self.joint)
+            and 0 <= self.widest <= 2 * MOST_ATTRIBUTES
             and kinds <= {NUMERIC, CATEGORICAL, TEXT}
             and len(set(self.joint)) == len(self.joint) <= self.most_joint
         ):
@@ -170,9 +195,9 @@ class Schema:
             self.attributes, data["attributes"], pools, strict=True
         ):
             keys = map(hashable, keys) if attribute.number == COUNTS else keys
-            attribute.cells = dict(zip(keys, pool.tolist(), strict=True))
+            attribute.cells.update(zip(keys, pool.tolist(), strict=True))
             if attribute.kind == CATEGORICAL:
-                attribute.spellings = dict(attribute.cells)
+                attribute.spellings.update(attribute.cells)
 
 
 def hashable(name: Any) -> Name:

@@ -10,6 +10,10 @@ _ASCII_WORD = re.compile(rf"\w{{1,{_LONGEST_WORD}}}|\$", re.ASCII)
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 
+class Words(list):
+    """The words of a text. A plain list would be a value to refuse."""
+
+
 @functools.cache
 def _any_word() -> Any:
     import regex

@@ -33,7 +33,7 @@ class Absences(Block):
 
     def rebuild(self, tallies: Tallies) -> None:
         """Start again from the tallies, after a merge or after words were dropped."""
-        cells = np.flatnonzero((tallies.owner >= 0) & self.rows.any(axis=1)[tallies.owner])
+        cells = np.flatnonzero((tallies.owner >= 0) & (self.rows.sum(axis=1) > 0)[tallies.owner])
         shares = tallies.count[cells] / np.maximum(self.rows[tallies.owner[cells]], TINY)
         common = (shares > _COMMON).any(axis=1)
         self.listed = int(common.sum())
@@ -81,7 +81,7 @@ def learn_absences(
                 _add_powers(powers, (count - amount) / rows, -1.0)
                 _add_powers(powers, count / rows, 1.0)
                 if count > _COMMON * rows:
-                    _set_common(absences, tallies, cell, classes, np.int64(1))
+                    _set_common(absences, tallies, cell, classes, 1)
                     absences.common[absences.listed] = cell
                     absences.listed += 1
     kept = 0
@@ -93,7 +93,7 @@ def learn_absences(
             absences.common[kept] = cell
             kept += 1
         else:
-            _set_common(absences, tallies, cell, classes, np.int64(0))
+            _set_common(absences, tallies, cell, classes, 0)
     absences.listed = kept
 
 

@@ -27,7 +27,7 @@ class Covariance(Block):
     seen = Scalar(int, upto="joint")  # how many attributes have been settled
     unit = Scalar(float, decays=True)  # the weight of one row when the queue was last emptied
 
-    queued = Scalar(int, upto="queue")
+    queued = Scalar(int, upto="waiting")
     queue = Array("queue", "joint", fill=math.nan)
     queue_label = Array("queue", dtype=np.int64, refers="classes")
     queue_amount = Array("queue", decays=True)
@@ -143,3 +143,16 @@ def queue_row(covariance: Covariance, row: Row, label: int, amount: float) -> bo
     covariance.queued = q + 1
     wait = smaller(larger(covariance.seen, covariance.patience), covariance.rows // 8)
     return is_new or q + 1 >= wait
+
+
+@kernel
+def restart_covariance(covariance: Covariance, a: int, classes: int) -> None:
+    i = covariance.position[a]
+    for q in range(covariance.queued if i >= 0 else 0):
+        covariance.queue[q, i] = math.nan
+    for c in range(classes if i >= 0 else 0):
+        counts, means, products = covariance.count[c], covariance.mean[c], covariance.products[c]
+        for j in range(covariance.dimensions):
+            counts[i, j] = means[i, j] = products[i, j] = 0.0
+            counts[j, i] = means[j, i] = products[j, i] = 0.0
+    covariance.is_factorised = 0

@@ -1,4 +1,8 @@
-"""How often each attribute and cell has been learned, and the range of each number."""
+"""How often each attribute and cell has been learned, and the range of each number.
+
+The range keeps spikes out, since one would swamp a variance for good. An attribute's first rows
+cannot be judged as they come, so if they turn out to hold a spike, the attribute starts again.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,11 +12,11 @@ import numpy as np
 
 from streambayes.engine.arithmetic import larger, smaller
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import kernel
-from streambayes.engine.fields import Array, Scalar, Use
+from streambayes.engine.compiler import hot_kernel, kernel
+from streambayes.engine.fields import Array, Scalar, Use, scratch
 from streambayes.inputs.row import Row
 
-_SETTLED = 20  # rows of an attribute before its range means anything
+_FIRST_ROWS = 20
 _ISOLATED = 1000  # rows without another spike
 
 
@@ -22,8 +26,14 @@ class Coverage(Block):
     in_use = Scalar(int, upto="attributes")
     low = Array("attributes", fill=math.inf)
     high = Array("attributes", fill=-math.inf)
+    next_low = Array("attributes", fill=math.inf)  # the runners-up, during the first rows
+    next_high = Array("attributes", fill=-math.inf)
+    judged_high = Array("attributes", fill=-math.inf)  # `high`, once the first rows are over
     quiet_until = Array("attributes")  # `uses` at which a spike counts as isolated again
     spike = Scalar(float, Use.SETTING)  # a spike lies this many times the range outside it
+
+    restarts = Scalar(int, Use.SCRATCH)
+    restart = scratch("attributes", dtype=np.int64)  # attributes that start again with this row
 
     def absorb(self, others: Sequence[Self]) -> None:
         for other in others:
@@ -31,6 +41,9 @@ class Coverage(Block):
             self.cell_uses += other.cell_uses
             self.low = np.minimum(self.low, other.low)
             self.high = np.maximum(self.high, other.high)
+            self.next_low = np.minimum(self.next_low, other.next_low)
+            self.next_high = np.maximum(self.next_high, other.next_high)
+        self.judged_high = np.where(self.uses > _FIRST_ROWS, self.high, -math.inf)
 
     def recount(self) -> None:
         self.in_use = int(np.count_nonzero(self.uses))
@@ -44,35 +57,70 @@ def _use(coverage: Coverage, attribute: int, weight: float) -> None:
 
 
 @kernel
-def _learn_numbers(coverage: Coverage, row: Row, weight: float) -> None:
-    lows, highs, attributes, values = coverage.low, coverage.high, row.numeric, row.value
-    kept = 0
-    for j in range(row.numbers):
-        a, x = attributes[j], values[j]
-        low, high = lows[a], highs[a]
-        if not low <= x <= high:
-            uses = coverage.uses[a]
-            if uses >= _SETTLED and 0 < coverage.spike * (high - low) < larger(x - high, low - x):
-                isolated = uses >= coverage.quiet_until[a]
-                coverage.quiet_until[a] = uses + _ISOLATED
-                if isolated:
-                    continue
-            lows[a], highs[a] = smaller(low, x), larger(high, x)
-        _use(coverage, a, weight)
-        attributes[kept], values[kept] = a, x
-        kept += 1
-    row.numbers = kept
+def _is_spike(coverage: Coverage, x: float, low: float, high: float) -> bool:
+    return 0 < coverage.spike * (high - low) < larger(x - high, low - x)
 
 
 @kernel
+def _judge_first_rows(coverage: Coverage, a: int) -> None:
+    low, high = coverage.next_low[a], coverage.next_high[a]
+    if _is_spike(coverage, coverage.low[a], low, high) or _is_spike(
+        coverage, coverage.high[a], low, high
+    ):
+        coverage.low[a], coverage.high[a] = low, high
+        coverage.restart[coverage.restarts] = a
+        coverage.restarts += 1
+
+
+@kernel
+def _admit(coverage: Coverage, a: int, x: float) -> bool:
+    """Widen the range to hold `x`, unless it is an isolated spike."""
+    uses, early = coverage.uses[a], coverage.judged_high[a] == -math.inf
+    if early and uses >= _FIRST_ROWS:
+        _judge_first_rows(coverage, a)
+        coverage.judged_high[a], early = coverage.high[a], False
+    low, high = coverage.low[a], coverage.high[a]
+    if early:
+        coverage.next_low[a] = smaller(coverage.next_low[a], larger(low, x))
+        coverage.next_high[a] = larger(coverage.next_high[a], smaller(high, x))
+    elif _is_spike(coverage, x, low, high):
+        isolated = uses >= coverage.quiet_until[a]
+        coverage.quiet_until[a] = uses + _ISOLATED
+        if isolated:
+            return False
+    coverage.low[a], coverage.high[a] = smaller(low, x), larger(high, x)
+    if not early:
+        coverage.judged_high[a] = larger(high, x)
+    return True
+
+
+@kernel
+def _admit_all(coverage: Coverage, row: Row) -> None:
+    lows, highs, attributes, values = coverage.low, coverage.judged_high, row.numeric, row.value
+    kept = 0
+    for j in range(row.numbers):
+        a, x = attributes[j], values[j]
+        if lows[a] <= x <= highs[a] or _admit(coverage, a, x):
+            attributes[kept], values[kept] = a, x
+            kept += 1
+    row.numbers, row.is_usual = kept, row.is_usual and kept == row.numbers
+
+
+@hot_kernel
 def learn_coverage(coverage: Coverage, row: Row, weight: float) -> None:
-    """Note what `row` holds. Take out of it any isolated spike, which would swamp a variance."""
+    """Note what `row` holds, and take any isolated spike out of it."""
+    lows, highs, uses, values = coverage.low, coverage.judged_high, coverage.uses, row.value
+    coverage.restarts, first, outside = 0, row.first, 1 - row.is_usual
+    for a in range(first, first + row.numbers * row.is_usual):
+        outside |= (values[a - first] < lows[a]) | (values[a - first] > highs[a])
+    if outside:
+        _admit_all(coverage, row)
     if row.is_usual:
-        uses = coverage.uses
-        for a in range(row.first, row.first + row.numbers):
+        for a in range(first, first + row.numbers):
             uses[a] += weight
     else:
-        _learn_numbers(coverage, row, weight)
+        for j in range(row.numbers):
+            _use(coverage, row.numeric[j], weight)
     for j in range(row.categories):
         _use(coverage, row.categorical[j], weight)
         coverage.cell_uses[row.category[j]] += weight

@@ -65,3 +65,10 @@ def learn_moments(moments: Moments, row: Row, values: Vector, label: int, amount
                 count[a], mean[a], squares[a], gap, amount, memory
             )
     moments.version[label] += 1
+
+
+@exact_kernel
+def restart_moments(moments: Moments, a: int, classes: int) -> None:
+    for c in range(classes):
+        moments.count[c, a] = moments.mean[c, a] = moments.squares[c, a] = 0.0
+        moments.version[c] += 1

@@ -6,8 +6,8 @@ from typing import Self
 
 from streambayes.engine.arithmetic import larger, smaller
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import kernel
-from streambayes.engine.fields import Array, Scalar, Use
+from streambayes.engine.compiler import hot_kernel
+from streambayes.engine.fields import Array, Scalar, Use, scratch
 
 LARGEST_UNIT = 2.0**64
 _LONGEST_STEP = math.log(LARGEST_UNIT)
@@ -21,6 +21,8 @@ class Prior(Block):
     weight = Array("classes", decays=True)
     unit = Scalar(float, decays=True)
     rate = Scalar(float, Use.SETTING)  # ln 2 / half-life, or 0
+    is_logged = Scalar(int, Use.SCRATCH)
+    log_share = scratch("classes")
 
     def absorb(self, others: Sequence[Self]) -> None:
         self.known = len(self.total)
@@ -29,7 +31,7 @@ class Prior(Block):
             self.weight += other.weight
 
 
-@kernel
+@hot_kernel
 def learn_prior(prior: Prior, label: int, weight: float) -> float:
     """Count a row, and return its weight in the current unit."""
     amount = weight * prior.unit
@@ -38,6 +40,7 @@ def learn_prior(prior: Prior, label: int, weight: float) -> float:
         amount = prior.unit * growth / -math.expm1(-prior.rate)
         prior.unit *= 1 + growth
     prior.known = larger(prior.known, label + 1)
+    prior.is_logged = 0
     prior.total[label] += weight
     prior.weight[label] += amount
     return amount

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import kernel
+from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Array, Scalar, Use
 from streambayes.inputs.row import Row
 
@@ -39,7 +39,7 @@ def _tally(tallies: Tallies, attribute: int, cell: int, label: int, amount: floa
     tallies.total[attribute, label] += amount
 
 
-@kernel
+@hot_kernel
 def learn_tallies(tallies: Tallies, row: Row, label: int, amount: float) -> None:
     for j in range(row.categories):
         _tally(tallies, row.categorical[j], row.category[j], label, amount)

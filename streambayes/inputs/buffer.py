@@ -1,0 +1,54 @@
+"""Rows that are filled one at a time, by the compiled reader or by the encoder."""
+
+import struct
+from typing import Any
+
+import numpy as np
+
+from streambayes.engine.fields import Vector
+from streambayes.inputs.rows import Rows, Steps
+
+_COUNT, _RUN = Rows.fields["count"].offset, Rows.fields["run"].offset
+
+
+class Buffer:
+    """Python reaches the arrays through memory views, which is the fastest way."""
+
+    def __init__(self, most_rows: int, most_entries: int) -> None:
+        self.rows = Rows(most_rows=most_rows, places=np.zeros(most_rows + 1, np.int64))
+        self.address, self._header = self.rows.address, self.rows.header.data
+        self._places = self.rows.places.data
+        self._use(np.empty(most_entries, np.int64), np.empty(most_entries))
+
+    def _use(self, codes: Vector, values: Vector) -> None:
+        self.rows.codes, self.rows.values, self.rows.most_entries = codes, values, len(codes)
+        self._codes, self._values = codes.data, values.data
+
+    def entries(self) -> int:
+        return self._places[self._header[_COUNT]]
+
+    def clear(self) -> None:
+        self._header[_COUNT] = 0
+
+    def append(self, codes: list[int], values: list[float]) -> None:
+        count, n = self._header[_COUNT], len(codes)
+        start = self._places[count]
+        if start + n > len(self._codes):
+            size = 2 * (start + n)
+            self._use(np.resize(self.rows.codes, size), np.resize(self.rows.values, size))
+        struct.pack_into(f"{n}q", self._codes, 8 * start, *codes)
+        struct.pack_into(f"{n}d", self._values, 8 * start, *values)
+        self._header[_COUNT], self._header[_RUN], self._places[count + 1] = count + 1, 0, start + n
+
+
+class Slot(Buffer):
+    """The one row of a one-row call, with its label and its answer."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__(1, 256)
+        self.classes, rows = classes, self.rows
+        rows.count = 1
+        rows.follow(Steps.asking(1, classes), 0)
+        self.label = rows.labels.data
+        self.weight: Any = rows.weights.data
+        self.probabilities: Any = rows.probabilities[0].data
