@@ -108,7 +108,8 @@ def _one(model: sb.BayesClassifier, features: dict[str, Any]) -> sb.Answers:
 def _members(body: bytes) -> list[bytes]:
     try:
         return list(map(bytes, _split(body)))
-    except (ValueError, RecursionError):  # pydantic also reads NaN, and names the fault
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        # pydantic also reads NaN, and names the fault.
         events = _validated(_EVENT_LIST.validate_json, body, "body")
         return list(map(msgspec.json.encode, events))
 
