@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from streambayes.classifiers.base import BayesClassifier, number_in, one_of
 from streambayes.classifiers.loop import Recipe, State
-from streambayes.classifiers.naive import NAIVE, score_naively
+from streambayes.classifiers.naive import NAIVE, add_naive_terms, correct_for_ties
 from streambayes.engine.compiler import inlined
 from streambayes.engine.fields import Part
 from streambayes.evidence.ellipsoids import Ellipsoids, catch_up, fit_ellipsoids
@@ -43,13 +43,14 @@ class GaussianState(CovarianceState):
 @inlined
 def _score(state: CovarianceState) -> None:
     covariance, shapes, classes = state.covariance, state.ellipsoids, state.prior.known
-    score_naively(state)
+    add_naive_terms(state)
     if not covariance.is_factorised:
         fit_ellipsoids(shapes, covariance, classes)
         covariance.is_factorised = 1
     catch_up(shapes, covariance)
     locate(state.joint, shapes, covariance, state.densities, state.row, classes)
     replace_with_normal(state.terms, state.joint, shapes.n)
+    correct_for_ties(state)
 
 
 @inlined

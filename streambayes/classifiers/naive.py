@@ -6,11 +6,12 @@ from streambayes.engine.compiler import inlined
 from streambayes.evidence.counts import COMPLEMENT, add_bags, add_categories
 from streambayes.evidence.densities import add_normal, fit_densities
 from streambayes.evidence.terms import start_terms
+from streambayes.evidence.ties import discount_ties
 from streambayes.inputs.kinds import KindsArgument
 
 
 @inlined
-def score_naively(state: State) -> None:
+def add_naive_terms(state: State) -> None:
     """The prior, then the numeric attributes in the row's order, then the others."""
     terms, row, unit = state.terms, state.row, state.prior.unit
     start_terms(terms, state.prior, state.form != COMPLEMENT or row.bags == 0)
@@ -21,6 +22,18 @@ def score_naively(state: State) -> None:
         add_categories(terms, state.tallies, row, unit)
     if row.bags:
         add_bags(terms, state.tallies, state.absences, row, state.form, unit)
+
+
+@inlined
+def correct_for_ties(state: State) -> None:
+    if state.row.numbers and state.densities.has_constant:
+        discount_ties(state.terms, state.densities, state.coverage, state.row)
+
+
+@inlined
+def score_naively(state: State) -> None:
+    add_naive_terms(state)
+    correct_for_ties(state)
 
 
 NAIVE = Recipe(State, score_naively)

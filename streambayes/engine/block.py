@@ -40,12 +40,12 @@ class Block:
             if isinstance(field, Part):
                 yield name, getattr(self, name)
 
-    def _leaves(self, prefix: str = "") -> Iterator[tuple[str, "Block", Array | Scalar]]:
-        for name, field in self.fields.items():
-            if isinstance(field, Array | Scalar):
-                yield prefix + name, self, field
+    def _leaves(self, prefix: str = "") -> list[tuple[str, "Block", Array | Scalar]]:
+        fields: Any = self.fields.items()
+        leaves = [(prefix + name, self, field) for name, field in fields if type(field) is not Part]
         for name, part in self._parts():
-            yield from part._leaves(f"{prefix}{name}.")
+            leaves += part._leaves(f"{prefix}{name}.")
+        return leaves
 
     def resize(self, sizes: Sizes) -> None:
         """Give each axis its size, keeping the state that fits and dropping what was derived."""

@@ -24,6 +24,8 @@ class Densities(Block):
     count = scratch("classes", "attributes")
     class_mean = scratch("classes", "attributes")
     squares = scratch("classes", "attributes")
+    constants = scratch("classes", dtype=np.int64)  # how many attributes a class has not varied
+    has_constant = Scalar(int, Use.SCRATCH)
     total = scratch("attributes")
     centre = scratch("attributes")
     overall = scratch("attributes")  # 1 / the overall variance; 0 for a constant
@@ -44,21 +46,24 @@ def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> b
     """Copy the moments that have changed. Returns whether there were any."""
     n, attributes, own = row.numbers, row.numeric, densities.attribute
     differences = densities.n ^ n
-    if differences or not (
-        row.is_usual and own[0] == row.first and own[n - 1] == row.first + n - 1
-    ):
+    is_run = row.is_usual and own[0] == row.first and own[n - 1] == row.first + n - 1
+    if differences or not is_run:
         for j in range(n):
             differences |= own[j] ^ attributes[j]
             own[j] = attributes[j]
-    densities.n, changed = n, False
+    densities.n, densities.has_constant, changed = n, 0, False
     for c in range(classes):
         if differences or densities.version[c] != moments.version[c]:
             densities.version[c], changed = moments.version[c], True
             count, mean, squares = densities.count[c], densities.class_mean[c], densities.squares[c]
             counts, means, summed = moments.count[c], moments.mean[c], moments.squares[c]
+            constants = 0
             for j in range(n):
                 a = attributes[j]
                 count[j], mean[j], squares[j] = counts[a], means[a], summed[a]
+                constants += summed[a] == 0
+            densities.constants[c] = constants
+        densities.has_constant |= densities.constants[c] > 0 and densities.smoothing > 0
     return changed
 
 

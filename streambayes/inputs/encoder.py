@@ -105,8 +105,9 @@ class Encoder:
         new = {}
         for name, value in first_values.items():
             kind = self.kinds.of(name)
-            if kind not in (IGNORE, COUNT) and as_category(value) is not None:
-                new[as_name(name)] = kind or (NUMERIC if is_numeric(value) else CATEGORICAL)
+            is_number = is_numeric(value)
+            if kind not in (IGNORE, COUNT) and (is_number or as_category(value) is not None):
+                new[as_name(name)] = kind or (NUMERIC if is_number else CATEGORICAL)
         # An order that the keys' order cannot change, and that keeps the numbers together.
         for name in sorted(new, key=lambda name: (new[name] != NUMERIC, repr(name))):
             self.schema.add_attribute(name, new[name])

@@ -15,7 +15,8 @@ Name = str | int | tuple
 LARGEST = 1e100  # beyond this a number counts as missing, since its square could overflow
 LONGEST_NAME = 1000
 _LONGEST_CATEGORY = 64
-_SCALARS = (str, Real, Decimal, np.bool_, np.datetime64, date, timedelta, type(None))
+_TIMES = (date, timedelta, np.datetime64, np.timedelta64)
+_SCALARS = (str, Real, Decimal, np.bool_, type(None), *_TIMES)
 _FLAGS = dict.fromkeys(("1", "True", "TRUE"), "true") | dict.fromkeys(
     ("0", "False", "FALSE"), "false"
 )
@@ -26,17 +27,19 @@ def is_scalar(kind: type) -> bool:
     return issubclass(kind, _SCALARS) or kind.__name__ == "NAType"  # pandas' missing value
 
 
+def _seconds(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+    if isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return value.total_seconds() if isinstance(value, timedelta) else None
+
+
 def as_number(value: Any) -> float:
     """The number that `value` is or spells, else NaN. Dates and durations count in seconds."""
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        value = value.astype(f"{value.dtype.kind}8[us]").item()
     try:
-        if isinstance(value, timedelta):
-            return value.total_seconds()
-        if isinstance(value, date):
-            moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        number = float(value)
+        number = float(_seconds(value) if isinstance(value, _TIMES) else value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
     return number if abs(number) <= LARGEST else math.nan

@@ -26,6 +26,7 @@ class Coverage(Block):
     in_use = Scalar(int, upto="attributes")
     low = Array("attributes", fill=math.inf)
     high = Array("attributes", fill=-math.inf)
+    at_low = Array("attributes")  # how many of the uses had the value `low`
     next_low = Array("attributes", fill=math.inf)  # the runners-up, during the first rows
     next_high = Array("attributes", fill=-math.inf)
     judged_high = Array("attributes", fill=-math.inf)  # `high`, once the first rows are over
@@ -39,7 +40,9 @@ class Coverage(Block):
         for other in others:
             self.uses += other.uses
             self.cell_uses += other.cell_uses
-            self.low = np.minimum(self.low, other.low)
+            low = np.minimum(self.low, other.low)
+            self.at_low = self.at_low * (self.low == low) + other.at_low * (other.low == low)
+            self.low = low
             self.high = np.maximum(self.high, other.high)
             self.next_low = np.minimum(self.next_low, other.next_low)
             self.next_high = np.maximum(self.next_high, other.next_high)
@@ -67,7 +70,7 @@ def _judge_first_rows(coverage: Coverage, a: int) -> None:
     if _is_spike(coverage, coverage.low[a], low, high) or _is_spike(
         coverage, coverage.high[a], low, high
     ):
-        coverage.low[a], coverage.high[a] = low, high
+        coverage.low[a], coverage.high[a], coverage.at_low[a] = low, high, 0.0
         coverage.restart[coverage.restarts] = a
         coverage.restarts += 1
 
@@ -88,6 +91,7 @@ def _admit(coverage: Coverage, a: int, x: float) -> bool:
         coverage.quiet_until[a] = uses + _ISOLATED
         if isolated:
             return False
+    coverage.at_low[a] *= x >= low
     coverage.low[a], coverage.high[a] = smaller(low, x), larger(high, x)
     if not early:
         coverage.judged_high[a] = larger(high, x)
@@ -113,14 +117,18 @@ def learn_coverage(coverage: Coverage, row: Row, weight: float) -> None:
     coverage.restarts, first, outside = 0, row.first, 1 - row.is_usual
     for a in range(first, first + row.numbers * row.is_usual):
         outside |= (values[a - first] < lows[a]) | (values[a - first] > highs[a])
+    at_low = coverage.at_low
     if outside:
         _admit_all(coverage, row)
     if row.is_usual:
         for a in range(first, first + row.numbers):
             uses[a] += weight
+            at_low[a] += weight if values[a - first] == lows[a] else 0.0
     else:
         for j in range(row.numbers):
-            _use(coverage, row.numeric[j], weight)
+            a = row.numeric[j]
+            _use(coverage, a, weight)
+            at_low[a] += weight if values[j] == lows[a] else 0.0
     for j in range(row.categories):
         _use(coverage, row.categorical[j], weight)
         coverage.cell_uses[row.category[j]] += weight
