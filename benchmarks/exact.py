@@ -1,5 +1,6 @@
 """One worker on one partition of Apache Kafka against the library, on elec2."""
 
+import logging
 from contextlib import closing
 
 import streambayes as sb
@@ -23,6 +24,7 @@ def library_answers(kind: str, events: list[dict]) -> list[dict]:
 
 
 def main() -> None:
+    logging.getLogger("consumers.monitoring").setLevel(logging.ERROR)
     events, rows = stream_events("elec2"), []
     with Broker() as broker:
         for kind in sb.MODELS:

@@ -1,6 +1,7 @@
 """The owned input partitions: where to start, how far they are read, and which should wait."""
 
 import logging
+import math
 import time
 from collections.abc import Mapping, Sequence
 
@@ -83,7 +84,8 @@ class Inputs:
         )
         behind = [self._times[p] for p in events if lag.get(p, 1)]
         hold = {p for p in labels if many_labels_wait and behind and self._times[p] > min(behind)}
-        if many_events_wait and sum(lag.get(p, 0) for p in labels if p not in hold) > LABEL_BACKLOG:
+        unread = sum(lag.get(p, math.inf) for p in labels if p not in hold)
+        if many_events_wait and unread > LABEL_BACKLOG:
             hold.update(events)
         if hold != self._paused:
             self._consumer.pause(list(hold - self._paused))

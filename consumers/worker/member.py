@@ -80,6 +80,7 @@ class Member:
         reading = Reading(self._settings, self._client, self._while_restoring)
         peers = resources.enter_context(closing(Peers(reading, self._monitor)))
         board = peers.catch_up()
+        self._monitor.peer_totals([])
         self._monitor.restore_totals([board.totals.get(seat, b"") for seat in seats])
         self._monitor.lag({})
         if producer:

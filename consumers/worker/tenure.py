@@ -14,6 +14,7 @@ from consumers.settings import Settings
 from consumers.worker import stored
 from consumers.worker.commit import commit
 from consumers.worker.inputs import Inputs
+from consumers.worker.join import Join
 from consumers.worker.outbox import Output
 from consumers.worker.processor import Batch, Processor
 from consumers.worker.restore import Restored
@@ -82,9 +83,7 @@ class Tenure:
             if "labels" in by_role:
                 batch = Batch(by_role["labels"])
                 self._processor.labels(batch, patiently(decoder.labels, batch.values), join)
-            self._processor.settle(join)
-            crowded = join.capacity / 4
-            self.inputs.pace(len(join.events) > crowded, len(join.labels) > crowded)
+            self._settle(join)
         self.inputs.advance(found)
 
     def chores(self, at_once: bool = False) -> None:
@@ -99,7 +98,7 @@ class Tenure:
                 join.announce(self.inputs.marks())
             join.marks |= self.inputs.marks()
             join.expire(self._sources)
-            self._processor.settle(join)
+            self._settle(join)
         if self._losses and self._is_time(LOSS_REPORT_SECONDS):
             self.report_losses()
 
@@ -129,6 +128,11 @@ class Tenure:
         for what, count in self._losses.items():
             log.warning("%d %s", count, what)
         self._losses.clear()
+
+    def _settle(self, join: Join) -> None:
+        self._processor.settle(join)
+        crowded = join.capacity / 4
+        self.inputs.pace(len(join.events) > crowded, len(join.labels) > crowded)
 
     def _is_time(self, period: float) -> bool:
         now = time.monotonic()

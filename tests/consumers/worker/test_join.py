@@ -150,3 +150,11 @@ def test_a_backlog_larger_than_the_cap_loses_no_label(make_stage, client_name):
     stage.producer.flush()
     totals = stage.drain().group()
     assert (totals.labels, totals.dropped) == (80_000, {})
+
+
+def test_a_full_join_and_an_empty_label_topic_stall_nothing(make_stage, client_name):
+    stage = make_stage(client_name, 1, 2, join={"max_pending": 10}, worker={"batch_size": 5})
+    stage.send("events", unlabelled(examples(100)))
+    figures = stage.drain()
+    assert (figures.process.events, figures.pending) == (100, 10)
+    assert figures.process.dropped == {"evicted": 90}

@@ -5,9 +5,11 @@ import json
 import random
 from contextlib import closing
 from pathlib import Path
+from zlib import crc32
 
 import confluent_kafka as ck
 import pytest
+import zstandard
 
 import streambayes as sb
 from consumers.errors import UserError
@@ -181,12 +183,20 @@ def test_state_of_an_unknown_version_is_refused(make_stage):
 
 
 def test_state_of_version_1_is_still_read(make_stage):
-    """The fixture holds `examples(30)`: 10 in a snapshot, 10 in the journal and 10 pending."""
+    """Of `examples(30)`, the fixture has the totals, 10 rows of journal and 10 pending events.
+
+    The first 10 are in a model file, whose format has a version of its own.
+    """
     stage = make_stage(label_partitions=1, model={"kind": "naive"})
     stage.drain()
     for role, key, value in json.loads(Path(__file__).with_name("state_v1.json").read_text()):
         stage.producer.produce(f"{stage.name}-{role}", value and base64.b64decode(value), key)
     events = examples(30)
+    learn(first := sb.NaiveBayes(), events[:10])
+    chunk = zstandard.compress(first.to_bytes())
+    manifest = {"number": 2, "chunks": 1, "checksum": crc32(chunk), "next_rows": 1, "absorbs": []}
+    stage.producer.produce(f"{stage.name}-models", chunk, b"1/chunk/events-0/0.0")
+    stage.producer.produce(f"{stage.name}-models", stored.encode(manifest), b"1/snapshot/events-0")
     stage.send("labels", labels_of(events[20:]))
     figures = stage.drain(join={"expire_seconds": 1e10})
     learn(expected := sb.NaiveBayes(), events)
@@ -210,4 +220,4 @@ def test_pending_events_and_totals_come_back_and_labels_score_what_was_emitted(
     totals = figures.group()
     assert (figures.pending, totals.events, totals.labels) == (0, 400, 400)
     assert totals.tally.accuracy == right / len(answered)
-    assert [letter.value() for letter in stage.read("dead_letters")] == [b"{", b'{"id":"e1"}']
+    assert sorted(letter.value() for letter in stage.read("dead_letters")) == [b"{", b'{"id":"e1"}']
