@@ -148,7 +148,7 @@ class BayesClassifier(StreamingClassifier):
 
             def score(values: Vector) -> Vector:
                 slot.rows.values[:count] = values
-                core.kernel(self._state, slot.address)
+                core.kernel(self._state, slot.address, 0, 0)
                 return core.state.terms.score[: len(core.schema.classes)].copy()
 
             codes, values = slot.rows.codes[:count].tolist(), slot.rows.values[:count].tolist()

@@ -31,7 +31,7 @@ class Core:
         self._covered = 0
 
     @functools.cached_property
-    def kernel(self) -> Callable[[int, int], int]:
+    def kernel(self) -> Callable[..., int]:
         return _compiled(self.recipe)
 
     def sizes(self, schema: Schema | None = None) -> dict[str, int]:
@@ -46,6 +46,7 @@ class Core:
         short = {axis: size for axis, size in needed.items() if size > self.room.get(axis, -1)}
         if short:
             self.room |= {axis: max(n, 2 * self.room.get(axis, 0)) for axis, n in short.items()}
+            self.room["classes"] = max(self.room["classes"], 2)
             self.room["leading"] = min(self.room["attributes"], LEADING)
             self.room["joint"] = -(-self.room["joint"] // 4) * 4
             self.schema.cell_room = self.room["cells"]
@@ -68,14 +69,14 @@ class Core:
         self.make_room(rows.longest() if self.encoder.kinds.has_words else 0)
         if rows.is_table and rows.count > _FORESEEN and rows.labels.max() < 0:
             self.state.foresee(rows, lambda: self._run_first(rows))
-        while stopped := self.kernel(self.state.address, rows.address):
+        while stopped := self.kernel(self.state.address, rows.address, 0, 0):
             rows.done = stopped
             self.deflate()
         self.thin()
 
     def _run_first(self, rows: Rows) -> None:
         count, rows.count = rows.count, 1
-        self.kernel(self.state.address, rows.address)
+        self.kernel(self.state.address, rows.address, 0, 0)
         rows.count = count
 
     def deflate(self) -> None:

@@ -23,13 +23,13 @@ class StreamingClassifier(base.Classifier):
     """
 
     def _attach(self, core: Core) -> None:
-        self._core, self._lock, self._slot = core, threading.RLock(), Slot(0)
+        self._core, self._lock, self._slot = core, threading.RLock(), Slot()
         self._state, self._reader = core.state.address, core.encoder.reader.address
         core.refit()
         # These save look-ups. Until the first call sets them, no row is read the fast way.
         self._read: Callable[..., int] = lambda *_: 0
         self._kernel: Any = None
-        self._classes: list[Label] = []
+        self._classes_id = 0
         self._class_numbers: dict[Label, int] = {}
 
     @property
@@ -43,8 +43,9 @@ class StreamingClassifier(base.Classifier):
             if not self._read(self._reader, slot.address, id(x), ONE):
                 slot = self._hold(x)
             slot.label[0] = -1
-            self._kernel(self._state, slot.address)
-            return dict(zip(self._classes, slot.probabilities))  # noqa: B905
+            answer: dict[Any, float] = {}
+            self._kernel(self._state, slot.address, self._classes_id, id(answer))
+            return answer
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`, as if from `w` such rows."""
@@ -58,14 +59,14 @@ class StreamingClassifier(base.Classifier):
                 y = y if label >= 0 else check_label(self._core.schema, y)
                 return self._learn_any(x, y, 1.0 if w == 1.0 else as_weight(w))
             slot.label[0] = label
-            if self._kernel(self._state, slot.address):
+            if self._kernel(self._state, slot.address, 0, 0):
                 self._core.deflate()
 
     def _learn_any(self, x: Row, label: Label, weight: float) -> None:
         slot = self._hold(x, label if weight else None)
         if weight:
             slot.label[0], slot.weight[0] = self._class_numbers[label], weight
-            stopped, slot.weight[0] = self._kernel(self._state, slot.address), 1.0
+            stopped, slot.weight[0] = self._kernel(self._state, slot.address, 0, 0), 1.0
             if stopped:
                 self._core.deflate()
             if self._core.thin():
@@ -94,9 +95,8 @@ class StreamingClassifier(base.Classifier):
     def _follow_schema(self) -> None:
         core = self._core
         self._kernel, self._read = core.kernel, core.encoder.read
-        self._classes, self._class_numbers = core.schema.classes, core.schema.class_numbers
-        if len(self._classes) > self._slot.classes:
-            self._slot = Slot(len(self._classes))
+        self._classes = core.schema.classes  # kept alive for as long as its id is
+        self._classes_id, self._class_numbers = id(self._classes), core.schema.class_numbers
 
     def process(self, X: Any, y: Any = None, predict: Any = True, w: Any = 1.0) -> Answers:
         """Go through a batch in order: predict a row, then learn it unless its label is None.

@@ -58,7 +58,7 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The base class first imports all that numba can compile, which doubles start-up time.
         found = self._load_overload(sig, target_context)
-        if found is None and len(sig) == 2:  # once for each classifier, and not for the reader
+        if found is None and sig[0].block.__name__ != "Reader":  # once for each classifier
             logging.getLogger("streambayes").info(
                 "Compiling a classifier's kernels. This is needed once, and takes some seconds."
             )

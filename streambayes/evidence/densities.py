@@ -51,6 +51,7 @@ def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> b
         for j in range(n):
             differences |= own[j] ^ attributes[j]
             own[j] = attributes[j]
+    first, is_usual = row.first, row.is_usual
     densities.n, densities.has_constant, changed = n, 0, False
     for c in range(classes):
         if differences or densities.version[c] != moments.version[c]:
@@ -59,7 +60,7 @@ def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> b
             counts, means, summed = moments.count[c], moments.mean[c], moments.squares[c]
             constants = 0
             for j in range(n):
-                a = attributes[j]
+                a = first + j if is_usual else attributes[j]  # the former vectorises
                 count[j], mean[j], squares[j] = counts[a], means[a], summed[a]
                 constants += summed[a] == 0
             densities.constants[c] = constants

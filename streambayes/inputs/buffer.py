@@ -42,13 +42,12 @@ class Buffer:
 
 
 class Slot(Buffer):
-    """The one row of a one-row call, with its label and its answer."""
+    """The one row of a one-row call, with its label and weight."""
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self) -> None:
         super().__init__(1, 256)
-        self.classes, rows = classes, self.rows
+        rows = self.rows
         rows.count = 1
-        rows.follow(Steps.asking(1, classes), 0)
+        rows.follow(Steps.asking(1, 0), 0)
         self.label = rows.labels.data
         self.weight: Any = rows.weights.data
-        self.probabilities: Any = rows.probabilities[0].data

@@ -57,6 +57,7 @@ class Rows(Block):
     labels = Array("rows", dtype=np.int32)  # the class to learn, or -1
     weights = Array("rows")
     asked = Array("rows", dtype=np.uint8)
+    answers = Scalar(int)  # whether `probabilities` is wanted
     probabilities = Array("rows", "classes")
     known = Array("rows", dtype=np.int32)
     best = Array("rows", dtype=np.int32)
@@ -96,4 +97,5 @@ class Rows(Block):
         """Take labels from, and give answers to, the steps from `first` on."""
         for name, column in vars(steps).items():
             setattr(self, name, column[first : first + self.count])
+        self.answers = steps.probabilities.size > 0
         return self

@@ -56,9 +56,9 @@ def weigh_by_accuracy(accuracies: Accuracies, terms: Terms, n: int) -> None:
     lead, attributes, weights = accuracies.lead, terms.attribute, terms.weight
     base = lead[SHARED]
     total = n * base + accuracies.total_lead
-    share = n / total
+    share, flat = (n / total, 0.0) if total > 1e-9 else (0.0, 1.0)
     for k in range(1, terms.count):
-        weights[k] = larger(base + lead[attributes[k]], 0.0) * share if total > 1e-9 else 1.0
+        weights[k] = larger(base + lead[attributes[k]], 0.0) * share + flat
 
 
 @kernel
@@ -88,10 +88,12 @@ def learn_accuracies(accuracies: Accuracies, terms: Terms, label: int, weight: f
             total -= changes[i]
     if label < terms.classes:
         _mark_hits(accuracies, terms, label)
+        owners, base = terms.attribute, hit[0]
+        hit[0] *= 2  # the prior's own hit is not a difference
         for k in range(terms.count):
-            change = weight * (hit[k] - hit[0] if k else hit[0])
-            attributes[length], changes[length] = terms.attribute[k], change
-            lead[terms.attribute[k]] += change
+            change = weight * (hit[k] - base)
+            attributes[length], changes[length] = owners[k], change
+            lead[owners[k]] += change
             total += change
             length += change != 0
     accuracies.length[slot] = length
