@@ -1,6 +1,7 @@
 """`predict_proba_one` + `learn_one`, beside river."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from river import forest, naive_bayes
 
@@ -28,8 +29,10 @@ def _on_weather() -> Iterator[list[object]]:
     yield ["AdaptiveBayes", len(rows), ours, None]
     gaussian = one_row_us(naive_bayes.GaussianNB, rows, labels)
     yield ["river GaussianNB", len(rows), gaussian, gaussian / ours]
-    trees = one_row_us(lambda: forest.ARFClassifier(seed=0), rows[:6_000], labels, repeats=1)
-    yield ["river ARFClassifier (10 trees)", 6_000, trees, trees / ours]
+    for trees, few in ((10, 6_000), (100, 3_000)):
+        make = partial(forest.ARFClassifier, n_models=trees, seed=0)
+        us = one_row_us(make, rows[:few], labels, repeats=1)
+        yield [f"river ARFClassifier ({trees} trees)", few, us, us / ours]
 
 
 def main() -> None:
