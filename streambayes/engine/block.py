@@ -57,7 +57,7 @@ class Block:
             old = block.__dict__.get(field.name)
             if old is None or old.shape != field.shape(sizes):
                 new = field.blank(sizes)
-                if old is not None and field.use is Use.STATE:
+                if old is not None and old.size and field.use is Use.STATE:
                     shared = _corner(list(map(min, old.shape, new.shape)))
                     new[shared] = old[shared]
                 field.__set__(block, new)
@@ -121,6 +121,6 @@ class Block:
             low, high = 0, sizes[field.upto] if field.upto else 2**60
             if isinstance(field, Array) and field.refers:
                 low, high = int(field.fill), max(sizes[field.refers] - 1, int(field.fill))
-            if value.dtype.kind == "i" and not np.all((low <= value) & (value <= high)):
+            if value.dtype.kind == "i" and value.size and (value.min() < low or value.max() > high):
                 raise ValueError(f"{path} is out of range")
             setattr(block, field.name, value if isinstance(field, Array) else value[0])

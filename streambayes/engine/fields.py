@@ -82,16 +82,19 @@ class Array(Field[Vector]):
     ) -> None:
         self.axes, self.dtype, self.fill = axes, np.dtype(dtype), fill
         self.use, self.decays, self.refers, self.upto = use, decays, refers, upto
+        self._fixed = [axis if isinstance(axis, int) else 0 for axis in axes]
         self.cells = len(axes)  # the address, then a stride for each axis but the last
 
     def __set__(self, block: "Block", array: Vector) -> None:
         array = np.ascontiguousarray(array, self.dtype)
         block.__dict__[self.name] = array
-        strides = [stride // array.itemsize for stride in array.strides[:-1]]
-        block.header[self.offset : self.offset + self.cells] = [array.ctypes.data, *strides]
+        header = block.header
+        header[self.offset] = array.ctypes.data
+        for axis in range(1, self.cells):
+            header[self.offset + axis] = array.strides[axis - 1] // array.itemsize
 
     def shape(self, sizes: Sizes) -> tuple[int, ...]:
-        return tuple(sizes.get(axis, 0) if isinstance(axis, str) else axis for axis in self.axes)
+        return tuple(map(sizes.get, self.axes, self._fixed))  # type: ignore[arg-type]
 
     def blank(self, sizes: Sizes) -> Vector:
         shape = self.shape(sizes)

@@ -73,7 +73,7 @@ class Kinds:
 
     def check_rows(self, rows: list[Any]) -> None:
         """Raise `BadRows` for every row that `check_row` refuses."""
-        if not self.has_words and self._all_plain(rows):
+        if not self.has_counts and self._all_plain(rows):
             return
         reasons = {}
         for number, x in enumerate(rows):
@@ -88,7 +88,10 @@ class Kinds:
         try:
             self.check_width(max(map(len, rows), default=0))
             _check_names(set().union(*rows))
-            return _PLAIN.issuperset(map(type, chain.from_iterable(map(dict.values, rows))))
+            values = list(chain.from_iterable(map(dict.values, rows)))
+            texts = filter(str.__instancecheck__, values if self.has_words else ())
+            longest = max(map(len, texts), default=0)
+            return longest <= LONGEST_TEXT and _PLAIN.issuperset(map(type, values))
         except (TypeError, ValueError):
             return False
 

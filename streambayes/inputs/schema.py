@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress, count, filterfalse
 from typing import Any
 
 import numpy as np
@@ -108,10 +109,18 @@ class Schema:
         if cell is None:
             cell = attribute.cells[key] = len(self.owners)
             self.owners.append(attribute.number)
-            self.grown |= cell >= self.cell_room
-            crowded = attribute.kind == CATEGORICAL and len(attribute.cells) > MOST_CATEGORIES
-            self.full |= crowded or cell >= MOST_CELLS
+            self._check_room(attribute)
         return cell
+
+    def add_cells(self, attribute: Attribute, new_keys: list[Any]) -> None:
+        attribute.cells.update(zip(new_keys, count(len(self.owners)), strict=False))
+        self.owners += [attribute.number] * len(new_keys)
+        self._check_room(attribute)
+
+    def _check_room(self, attribute: Attribute) -> None:
+        self.grown |= len(self.owners) > self.cell_room
+        crowded = attribute.kind == CATEGORICAL and len(attribute.cells) > MOST_CATEGORIES
+        self.full |= crowded or len(self.owners) > MOST_CELLS
 
     def widen(self, width: int) -> bool:
         """Allow for learned rows of `width` attributes. Returns whether that is wider."""
@@ -138,8 +147,11 @@ class Schema:
             elif theirs.kind == NUMERIC != ours.kind:
                 self.set_kind(ours, NUMERIC)
             moves["attributes"][number] = ours.number
-            kept = {key: cell for key, cell in theirs.cells.items() if cells is None or cells[cell]}
-            moves["cells"][list(kept.values())] = [self.add_cell(ours, key) for key in kept]
+            old = np.fromiter(theirs.cells.values(), np.int64, len(theirs.cells))
+            stays = np.ones(len(old), bool) if cells is None else cells[old]
+            keys = list(compress(theirs.cells, stays.tolist()))
+            self.add_cells(ours, list(filterfalse(ours.cells.__contains__, keys)))
+            moves["cells"][old[stays]] = np.fromiter(map(ours.cells.get, keys), int, len(keys))
             if ours.kind == CATEGORICAL:
                 ours.spellings.update(ours.cells)
         leading = moves["attributes"][:LEADING]
