@@ -41,9 +41,9 @@ def table_like(X: Any, columns: list[Any], matrix: Vector) -> Any:
 
     if frame.implementation.is_pandas_like():
         return nw.get_native_namespace(frame).DataFrame(matrix, X.index, columns, copy=False)
-    named = {str(name): matrix[:, j] for j, name in enumerate(columns)}
-    if len(named) < len(columns):
-        raise ValueError(f"two of the classes {columns} would give one column name")
+    names = list(map(str, columns))
+    names = names if len(set(names)) == len(names) else list(map(repr, columns))
+    named = {name: matrix[:, j] for j, name in enumerate(names)}
     return nw.from_dict(named, backend=frame.implementation).to_native()
 
 
@@ -68,5 +68,7 @@ def choices_like(X: Any, options: list[Any], best: Vector) -> Any:
 
     if frame.implementation.is_pandas_like():
         return nw.get_native_namespace(frame).Series(chosen, X.index)
+    if len(set(map(type, options))) > 1:  # a column has one type
+        chosen = np.array([*map(str, options), None], object)[best]
     column = chosen.tolist() if chosen.dtype == object else chosen
     return nw.new_series("", column, backend=frame.implementation).to_native()

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from streambayes.engine.fields import Vector
 from streambayes.inputs.rows import BAG, CATEGORY, WORD
 from streambayes.inputs.schema import COUNTS, Schema
@@ -12,37 +10,49 @@ from streambayes.inputs.values import Label, Name
 
 PRIOR = "(prior)"
 Explanation = dict[Label, dict[Name, float]]
+Groups = dict[Name, list[int]]
+_MOST_IN_TURN = 256  # attributes; the cost of that way grows with their square
 
 
 def explain(
-    schema: Schema, codes: list[int], values: list[float], score: Callable[[Vector], Vector]
+    schema: Schema, x: Any, codes: list[int], score: Callable[[list[int]], Vector]
 ) -> Explanation:
-    """`score(values)` gives each class's score, where a NaN value is left out.
-
-    Attributes are put in one at a time, and each is credited with the change. Where evidence is
-    joint the order matters, so that is the mean of going forwards and going backwards.
-    """
-    groups = _entries_by_attribute(schema, codes)
-    full, credit = np.array(values, float), dict.fromkeys(groups, 0.0)
-    for order in (list(groups), list(reversed(groups))):
-        shown = full.copy()
-        for entries in groups.values():
-            shown[entries] = np.nan
-        before = base = score(shown)
-        for name in order:
-            shown[groups[name]] = full[groups[name]]
-            after = score(shown)
-            credit[name], before = credit[name] + (after - before) / 2, after
-    parts: dict[Any, Any] = credit | {PRIOR: base + credit.get(PRIOR, 0.0)}
+    """`score(entries)` gives each class's score from only those entries of the encoded row."""
+    groups = _entries_by_attribute(schema, x, codes)
+    fixed = [entry for entry, code in enumerate(codes) if code == 4 * COUNTS + BAG]
+    base = score(fixed)
+    share_out = _in_turn if len(groups) <= _MOST_IN_TURN else _each_alone
+    credit = share_out(groups, lambda entries: score(sorted(fixed + entries)) - base)
+    parts = credit | {PRIOR: base + credit.get(PRIOR, 0.0)}
     return {
         label: {name: float(parts[name][c]) for name in (PRIOR, *groups)}
         for c, label in enumerate(schema.classes)
     }
 
 
-def _entries_by_attribute(schema: Schema, codes: list[int]) -> dict[Name, list[int]]:
-    counts = {cell: name for name, cell in schema.attributes[COUNTS].cells.items()}
-    groups: dict[Name, list[int]] = {}
+def _in_turn(groups: Groups, gain: Callable[[list[int]], Vector]) -> dict[Name, Any]:
+    """Credit each attribute with the change as it is put in, going forwards and backwards."""
+    credit: dict[Name, Any] = dict.fromkeys(groups, 0.0)
+    for order in (list(groups), list(reversed(groups))):
+        shown: list[int] = []
+        before: Any = 0.0
+        for name in order:
+            shown += groups[name]
+            after = gain(shown)
+            credit[name], before = credit[name] + (after - before) / 2, after
+    return credit
+
+
+def _each_alone(groups: Groups, gain: Callable[[list[int]], Vector]) -> dict[Name, Any]:
+    """Credit each with what it adds alone, and an equal share of what they add only together."""
+    alone = {name: gain(entries) for name, entries in groups.items()}
+    rest = gain([entry for entries in groups.values() for entry in entries]) - sum(alone.values())
+    return {name: part + rest / len(groups) for name, part in alone.items()}
+
+
+def _entries_by_attribute(schema: Schema, x: Any, codes: list[int]) -> Groups:
+    counts = {schema.attributes[COUNTS].cells.get(name): name for name in x}
+    groups: Groups = {}
     bag = COUNTS
     for entry, code in enumerate(codes):
         index, tag = divmod(code, 4)

@@ -145,14 +145,15 @@ class BayesClassifier(StreamingClassifier):
         with self._lock:
             slot, core = self._hold(x), self._core
             count, slot.label[0] = slot.entries(), -1
+            codes, values = slot.rows.codes[:count].tolist(), slot.rows.values[:count].tolist()
 
-            def score(values: Vector) -> Vector:
-                slot.rows.values[:count] = values
+            def score(entries: list[int]) -> Vector:
+                slot.clear()
+                slot.append([codes[i] for i in entries], [values[i] for i in entries])
                 core.kernel(self._state, slot.address, 0, 0)
                 return core.state.terms.score[: len(core.schema.classes)].copy()
 
-            codes, values = slot.rows.codes[:count].tolist(), slot.rows.values[:count].tolist()
-            return explain(core.schema, codes, values, score)
+            return explain(core.schema, x, codes, score)
 
     def debug_one(self, x: Row) -> str:
         """`explain_one` as a table, with the attributes that matter most at the top."""

@@ -113,6 +113,7 @@ class Core:
             core.settle()
             core.state.renumber(move, self.sizes(schema))
         self.state.absorb([core.state for core in others])
+        schema.settle_kinds(self.state.coverage.uses, self.state.coverage.cell_uses)
         self._replace(schema)
         self.thin()
 

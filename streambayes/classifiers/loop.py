@@ -134,7 +134,7 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int, int, int], int]:
                 if row.has_novelty:
                     read_row(row, rows, i, low, cell_uses, scoring)
                 amount = learn_prior(prior, label, weight)
-                learn_coverage(coverage, row, weight)
+                learn_coverage(coverage, prior, row, label, weight)
                 for j in range(coverage.restarts):
                     restart_moments(state.moments, coverage.restart[j], prior.known)
                 learn_moments(state.moments, row, row.value, label, amount)

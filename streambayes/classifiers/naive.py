@@ -14,7 +14,7 @@ from streambayes.inputs.kinds import KindsArgument
 def add_naive_terms(state: State) -> None:
     """The prior, then the numeric attributes in the row's order, then the others."""
     terms, row, unit = state.terms, state.row, state.prior.unit
-    start_terms(terms, state.prior, state.form != COMPLEMENT or row.bags == 0)
+    start_terms(terms, state.prior, state.form != COMPLEMENT)
     if row.numbers:
         fit_densities(state.densities, state.moments, row, terms.classes, unit)
         add_normal(terms, state.densities, row)

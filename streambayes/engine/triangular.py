@@ -6,16 +6,16 @@ and so do its rows from n up to the next multiple of 4.
 
 import math
 
-from streambayes.engine.arithmetic import dot, log
+from streambayes.engine.arithmetic import TINY, dot, log
 from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Vector
 
 
 @kernel
-def whiten(a: Vector, w: Vector, n: int, least: Vector, work: Vector) -> bool:
+def whiten(a: Vector, w: Vector, n: int, work: Vector) -> bool:
     """Set `w` from the lower triangle of `a`, which may be `w` itself, in O(n^3).
 
-    Fails if what attribute i adds to the earlier ones has a variance below `least[i]`.
+    Fails unless `a` is positive definite.
     """
     padded = (n + 3) & -4
     for i in range(padded):
@@ -24,7 +24,7 @@ def whiten(a: Vector, w: Vector, n: int, least: Vector, work: Vector) -> bool:
         for j in range(held):
             work[j] = dot(w[j], given, j + 1)
         variance = given[i] - dot(work, work, held) if i < n else math.inf
-        if i < n and not variance >= least[i]:
+        if i < n and not variance > TINY:
             return False
         scale = 1 / math.sqrt(variance)
         for j in range(padded):

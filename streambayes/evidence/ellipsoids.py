@@ -64,11 +64,38 @@ def _choose_members(shapes: Ellipsoids, covariance: Covariance, classes: int) ->
 
 
 @kernel
+def _weaken(shapes: Ellipsoids, m: int, factor: float) -> None:
+    for i in range(shapes.n):
+        for j in range(i):
+            shapes.scatter[m, i, j] *= factor
+
+
+@kernel
+def _reconcile(shapes: Ellipsoids, m: int) -> None:
+    """Pairs counted over different rows can contradict each other; weaken them until they agree.
+
+    They agree if the matrix less a margin on its diagonal, which `vector` holds, is positive
+    definite. Unlike a bound on the pivots, that does not depend on the attributes' order.
+    """
+    n, scatter, trial, kept = shapes.n, shapes.scatter[m], shapes.whitener[m], 1.0
+    for attempt in range(1, 7):
+        for i in range(n):
+            for j in range(i + 1):
+                trial[i, j] = scatter[i, j]
+            trial[i, i] -= larger(shapes.vector[i], 0.25 * (1 - kept) * scatter[i, i])
+        if whiten(trial, trial, n, shapes.work):
+            return
+        weaker = larger(1 - 0.025 * (1 << attempt), 0.0)
+        _weaken(shapes, m, weaker / kept)
+        kept = weaker
+
+
+@kernel
 def _factorise(shapes: Ellipsoids, covariance: Covariance, m: int, last: int) -> None:
     """Build matrix `m` from the classes `m` to `last`."""
-    n, member, scale, least = shapes.n, shapes.member, shapes.scale, shapes.vector
+    n, member, scale, margin = shapes.n, shapes.member, shapes.scale, shapes.vector
     scatter, extra = shapes.scatter[m], shapes.smoothing * covariance.unit + TINY
-    size = extra
+    size, has_gaps = extra, False
     for c in range(m, last + 1):
         size += shapes.rows[c]
     for i in range(n):
@@ -77,21 +104,17 @@ def _factorise(shapes: Ellipsoids, covariance: Covariance, m: int, last: int) ->
             for c in range(m, last + 1):
                 count += covariance.count[c, member[i], member[j]]
                 products += covariance.products[c, member[i], member[j]]
+            has_gaps |= count < size * (1 - 1e-9)
             scatter[i, j] = products * scale[i] * scale[j] * (size / count) * shapes.coupling
             if i == j:
                 added = larger(extra / count, LEAST_VARIANCE) * size
                 own = products * scale[i] * scale[i] * (size / count)
-                scatter[i, i], least[i] = own + added, 0.5 * (added + own * (1 - shapes.coupling))
-    # Pairs counted over different rows can contradict each other; weaken them until they agree.
-    kept, attempts = 1.0, 0
-    while not whiten(scatter, shapes.whitener[m], n, least, shapes.work) and attempts < 6:
-        attempts += 1
-        weaker = 0.0 if attempts == 6 else 1 - 0.025 * (1 << attempts)
-        for i in range(n):
-            least[i] = 0.25 * (1 - weaker) * scatter[i, i]
-            for j in range(i):
-                scatter[i, j] *= weaker / kept
-        kept = weaker
+                scatter[i, i], margin[i] = own + added, 0.5 * (added + own * (1 - shapes.coupling))
+    if has_gaps:
+        _reconcile(shapes, m)
+    if not whiten(scatter, shapes.whitener[m], n, shapes.work):  # lost to rounding
+        _weaken(shapes, m, 0.0)
+        whiten(scatter, shapes.whitener[m], n, shapes.work)
     shapes.size[m], shapes.height[m] = size, log_height(shapes.whitener[m], n)
 
 

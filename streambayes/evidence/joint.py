@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streambayes.engine.arithmetic import TINY, dot, larger, log, smaller
+from streambayes.engine.arithmetic import dot, larger, log, smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Scalar, Use, scratch
@@ -28,7 +28,6 @@ class Joint(Block):
     gap = scratch("joint")
     z = scratch("joint")
     short = scratch("joint")
-    least = scratch("joint", fill=TINY)
     columns = scratch("joint", "joint")
     small = scratch("joint", "joint")
 
@@ -46,7 +45,7 @@ def _factorise_part(joint: Joint, shapes: Ellipsoids, m: int, count: int, by_hel
         for j in range(i + 1):
             held = shapes.scatter[m, listed[i], listed[j]]
             small[i, j] = held if by_held else dot(columns[i], columns[j], n)
-    if not whiten(small, small, count, joint.least, joint.short):
+    if not whiten(small, small, count, joint.short):
         return -FARTHEST
     return log_height(small, count) + (0.0 if by_held else shapes.height[m])
 

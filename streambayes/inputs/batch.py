@@ -9,6 +9,7 @@ from streambayes.answers import is_dicts
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
 from streambayes.inputs.encoder import Encoder
+from streambayes.inputs.kinds import COUNT
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import MOST_CLASSES, Schema
 from streambayes.inputs.values import Label, as_label, as_weight
@@ -26,7 +27,7 @@ def check_label(schema: Schema, value: Any, pending: int = 0) -> Label:
 
 def _factorise(y: Any) -> tuple[list[Any], Vector]:
     if not isinstance(y, list | tuple):
-        from streambayes.inputs.frames import distinct
+        from streambayes.inputs.columns import distinct
 
         y, index = distinct(y)
         if len(y) < len(index):
@@ -59,15 +60,17 @@ class Batch:
             raise BadRows(self.reasons)
 
     def _read_rows(self, X: Any) -> None:
-        if is_dicts(X):
-            self.source = list(X)
-            self.known = self.encoder.known_rows(self.source)
-            if self.known is None:
-                self.encoder.kinds.check_rows(self.source)
-        else:
-            from streambayes.inputs.frames import Table
+        kinds, rows = self.encoder.kinds, list(X) if is_dicts(X) else None
+        if rows is None:
+            from streambayes.inputs import columns, frames
 
-            self.source = Table(X, self.encoder.kinds)
+            rows = columns.stored_entries(X) if kinds.default == COUNT else None
+            if rows is None:
+                self.source = frames.Table(X, kinds)
+                return
+        self.source, self.known = rows, self.encoder.known_rows(rows)
+        if self.known is None:
+            kinds.check_rows(rows)
 
     def _read_weights(self, w: Any) -> None:
         if np.ndim(w) == 0:
@@ -85,6 +88,8 @@ class Batch:
     def _read_labels(self, y: Any, partly_labelled: bool) -> None:
         if y is None or isinstance(y, str) or not hasattr(y, "__len__") or len(y) != self.count:
             raise ValueError(f"X has {self.count:,} rows, so y must hold that many labels")
+        if len(getattr(y, "shape", ())) > 1:
+            raise ValueError(f"y must be one column of labels, but has the shape {y.shape}")
         values, index = _factorise(y)
         learned = self.weights > 0
         learned[list(self.reasons)] = False

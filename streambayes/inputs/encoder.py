@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
+from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.buffer import Buffer
 from streambayes.inputs.dicts import IGNORED, ONE, Reader, compiled_reader
 from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, LONGEST_TEXT, NUMERIC, TEXT, Kinds
 from streambayes.inputs.rows import BAG, CATEGORY, WORD, Rows
-from streambayes.inputs.schema import COUNTS, Attribute, Schema
+from streambayes.inputs.schema import COUNTS, Schema
 from streambayes.inputs.text import Words, words
 from streambayes.inputs.values import as_category, as_name, as_number, is_numeric
 
@@ -71,13 +72,16 @@ class Encoder:
     def entries(self, x: Row, learning: bool) -> tuple[list[int], list[float]]:
         known = self.schema.by_name
         if learning and self.kinds.default != COUNT and not x.keys() <= known.keys():
-            self.admit({name: x[name] for name in x.keys() - known.keys()})
+            self.admit({name: value for name, value in x.items() if name not in known})
         found: dict[int, float] = {}
         texts = []
         for name, value in x.items() if known else ():
             attribute = known.get(name)
             if attribute is None or value is None:
                 continue
+            if learning and attribute.trial and (kind := attribute.verdict(value)):
+                self.schema.set_kind(attribute, kind)
+                self._fit_reader()
             if attribute.kind == CATEGORICAL:
                 cell = self.learn_category(attribute, value) if learning else attribute.cell(value)
                 if cell >= 0:
@@ -110,7 +114,9 @@ class Encoder:
                 new[as_name(name)] = kind or (NUMERIC if is_number else CATEGORICAL)
         # An order that the keys' order cannot change, and that keeps the numbers together.
         for name in sorted(new, key=lambda name: (new[name] != NUMERIC, repr(name))):
-            self.schema.add_attribute(name, new[name])
+            value = first_values[name]
+            on_trial = new[name] == NUMERIC and isinstance(value, str) and not self.kinds.of(name)
+            self.schema.add_attribute(name, new[name], [0, 0] if on_trial else None)
 
     def learn_category(self, attribute: Attribute, value: Any) -> int:
         """The cell of `value`, new if need be; -1 if missing, or if its attribute turns numeric."""

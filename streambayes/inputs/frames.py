@@ -1,47 +1,20 @@
-"""Reads pandas, polars and Arrow frames and 2-D arrays, a column at a time."""
+"""Checks and encodes a frame or a 2-D array, a column at a time."""
 
 import math
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
 import narwhals as nw
 import numpy as np
-import pyarrow as pa
 
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
+from streambayes.inputs.columns import Distinct, densified, distinct, numbers_of
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
 from streambayes.inputs.rows import BAG, CATEGORY, NUMBER, WORD, Rows
 from streambayes.inputs.schema import COUNTS, MOST_ATTRIBUTES, MOST_CATEGORIES, MOST_CELLS
 from streambayes.inputs.values import LARGEST, Name, as_category, as_name, is_numeric
-
-
-class Distinct(NamedTuple):
-    """A column as its distinct values, in order of first appearance, and an index into them."""
-
-    values: list[Any]
-    indices: Vector
-
-
-def distinct(column: Any) -> Distinct:
-    """Factorise a series, a 1-D array or a sequence. Mixed objects are left as they are."""
-    series = nw.from_native(column, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series):
-        native = series.to_native()
-        mixed = series.dtype == nw.Object or getattr(native, "dtype", None) == np.dtype(object)
-        column = series.to_list() if mixed else series.to_arrow()
-    elif isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biufU":
-        column = pa.array(column)
-    if isinstance(column, pa.Array) and not pa.types.is_nested(column.type):
-        if pa.types.is_dictionary(column.type):
-            found = distinct(column.indices)
-            names = column.dictionary.to_pylist()
-            return Distinct([None if i is None else names[i] for i in found.values], found.indices)
-        coded = column.dictionary_encode(null_encoding="encode")
-        if not coded.indices.null_count:
-            return Distinct(coded.dictionary.to_pylist(), coded.indices.to_numpy())
-    values = column.to_pylist() if isinstance(column, pa.Array) else list(column)
-    return Distinct(values, np.arange(len(values)))
 
 
 class Table:
@@ -50,11 +23,12 @@ class Table:
     def __init__(self, source: Any, kinds: Kinds) -> None:
         self.kinds = kinds
         self.others: dict[Name, Distinct] = {}
+        source = densified(source)
         frame = nw.from_native(source, eager_only=True, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             self._read_frame(frame)
         else:
-            self._read_array(source.toarray() if hasattr(source, "toarray") else source)
+            self._read_array(source)
         self._check_values()
 
     def _is_number(self, name: Name) -> bool:
@@ -65,13 +39,7 @@ class Table:
         types = {n: t for n, t in frame.schema.items() if self.kinds.of(as_name(n)) != IGNORE}
         numbers = [n for n, t in types.items() if t.is_numeric() and self._is_number(n)]
         self.names: list[Any] = numbers
-        self.numbers = np.empty((len(frame), 0))
-        if numbers:
-            chosen = frame if len(numbers) == len(frame.columns) else frame[:, numbers]
-            if chosen.implementation.is_pandas():
-                self.numbers = chosen.to_native().to_numpy(float, na_value=np.nan)
-            else:
-                self.numbers = chosen.select(nw.all().cast(nw.Float64)).to_numpy()
+        self.numbers = numbers_of(frame, numbers)
         for name in types.keys() - set(numbers):
             self.others[name] = distinct(frame.get_column(name))
 
@@ -126,11 +94,13 @@ class Table:
             for j, name in enumerate(self.names)
             if name not in schema.by_name
             and name not in schema.attributes[COUNTS].cells
-            and (value := self._first_number(j, learning)) is not None
+            and (value := self._first_row(j, learning)) is not None
         }
         if not self._is_plain(encoder, taught, len(firsts)):
             return None
-        self._admit(encoder, firsts | {name: each[0] for name, each in taught.items() if each})
+        for _, names in groupby(sorted(firsts, key=firsts.__getitem__), firsts.__getitem__):
+            self._admit(encoder, dict.fromkeys(names, 1.0))  # in the order that single rows give
+        self._admit(encoder, {name: each[0] for name, each in taught.items() if each})
         codes = [self._number_code(encoder, name) for name in self.names]
         if not self.others and not self.kinds.has_counts:
             return Rows.table(codes, self.numbers)
@@ -150,19 +120,23 @@ class Table:
         matrix = np.array([columns[j] for j in order]).reshape(len(order), len(self)).T
         return Rows.table([codes[j] for j in order], matrix)
 
-    def _first_number(self, j: int, learning: Vector) -> float | None:
+    def _first_row(self, j: int, learning: Vector) -> int | None:
+        """The first row to be learned that has a number in column `j`."""
         low = 0 if self.kinds.of(self.names[j]) == COUNT else -math.inf
         for rows in (slice(16), slice(None)):
-            values = self.numbers[rows, j][learning[rows]]
-            usable = values[(np.abs(values) <= LARGEST) & (values > low)]
-            if len(usable):
-                return float(usable[0])
+            values = self.numbers[rows, j]
+            usable = learning[rows] & (np.abs(values) <= LARGEST) & (values > low)
+            if usable.any():
+                return int(usable.argmax())
         return None
 
     def _is_plain(self, encoder: Encoder, taught: dict[Name, list[Any]], numbers: int) -> bool:
         schema = encoder.schema
         known = schema.by_name
-        if any(name in known and known[name].kind != NUMERIC for name in self.names):
+        if any(
+            name in known and (known[name].kind != NUMERIC or known[name].trial)
+            for name in self.names
+        ):
             return False
         cells = len(schema.owners) + numbers
         for name, values in taught.items():

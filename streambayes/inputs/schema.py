@@ -2,23 +2,21 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from copy import copy
 from itertools import compress, count, filterfalse
 from typing import Any
 
 import numpy as np
 
 from streambayes.engine.fields import Vector
+from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.kinds import CATEGORICAL, NUMERIC, TEXT
 from streambayes.inputs.rows import BAG, CATEGORY, NUMBER
 from streambayes.inputs.values import (
     Label,
     Name,
-    as_category,
     as_label,
     as_name,
-    is_marker,
-    is_numeric,
 )
 
 SHARED, COUNTS = 0, 1  # two made-up attributes: for terms of the whole row, and for all counts
@@ -29,29 +27,6 @@ MOST_ATTRIBUTES = 10_000
 MOST_CATEGORIES = 16_384  # of one attribute
 MOST_CELLS = 131_072  # categories and words of all attributes together
 _TAGS = {NUMERIC: NUMBER, CATEGORICAL: CATEGORY, TEXT: BAG}
-
-
-@dataclass(slots=True)
-class Attribute:
-    number: int
-    name: Any
-    kind: str
-    cells: dict[Any, int] = field(default_factory=dict)
-    """The cell, which is a row of the table of counts, of each category or word."""
-    spellings: dict[Any, int] = field(default_factory=dict)
-    """The same cells, under the values as they arrive, to save respelling them."""
-
-    def cell(self, value: Any) -> int:
-        cell = self.spellings.get(value)
-        return self.cells.get(as_category(value), -1) if cell is None else cell
-
-    def turns_numeric(self, value: Any) -> bool:
-        """Whether the number `value` shows that the first values were only stray text."""
-        if len(self.cells) > 32 or not is_numeric(value):
-            return False
-        others = [text for text in self.cells if not is_marker(text)]
-        words = [text for text in others if text not in ("true", "false") and not is_numeric(text)]
-        return not others or (len(words) <= 2 and len(others) - len(words) >= 8)
 
 
 class Schema:
@@ -88,21 +63,29 @@ class Schema:
             self.grown = True
         return self.class_numbers[label]
 
-    def add_attribute(self, name: Name, kind: str) -> Attribute:
+    def add_attribute(self, name: Name, kind: str, trial: list[int] | None = None) -> Attribute:
         attribute = self.by_name[name] = Attribute(len(self.attributes), name, kind)
         self.attributes.append(attribute)
         self.spellings.append(attribute.cells if kind == TEXT else attribute.spellings)
         self.texts += [attribute] * (kind == TEXT)
-        self.set_kind(attribute, kind)
+        self.set_kind(attribute, kind, trial)
         self.full |= len(self.by_name) > MOST_ATTRIBUTES
         return attribute
 
-    def set_kind(self, attribute: Attribute, kind: str) -> None:
-        attribute.kind = kind
+    def set_kind(self, attribute: Attribute, kind: str, trial: list[int] | None = None) -> None:
+        attribute.kind, attribute.trial, self.grown = kind, trial, True
         self.codes[attribute.name] = 4 * attribute.number + _TAGS[kind]
+        if trial:
+            del self.codes[attribute.name]  # so that the encoder sees each value
         if kind == NUMERIC and len(self.joint) < self.most_joint:
-            self.joint.append(attribute.number)
-        self.grown = True
+            self.joint += [attribute.number] * (attribute.number not in self.joint)
+
+    def settle_kinds(self, uses: Vector, cell_uses: Vector) -> None:
+        """After a merge, decide the kind of each attribute that the parts disagreed on."""
+        for each in self.attributes:
+            if each.kind == NUMERIC and each.cells and each.is_mostly_words(uses, cell_uses):
+                self.set_kind(each, CATEGORICAL)
+                each.spellings.update(each.cells)
 
     def add_cell(self, attribute: Attribute, key: Any) -> int:
         cell = attribute.cells.get(key)
@@ -143,9 +126,9 @@ class Schema:
             theirs = other.attributes[number]
             ours = self.attributes[number] if number <= COUNTS else self.by_name.get(theirs.name)
             if ours is None:
-                ours = self.add_attribute(theirs.name, theirs.kind)
+                ours = self.add_attribute(theirs.name, theirs.kind, copy(theirs.trial))
             elif theirs.kind == NUMERIC != ours.kind:
-                self.set_kind(ours, NUMERIC)
+                self.set_kind(ours, NUMERIC)  # until `settle_kinds` has the counts to decide
             moves["attributes"][number] = ours.number
             old = np.fromiter(theirs.cells.values(), np.int64, len(theirs.cells))
             stays = np.ones(len(old), bool) if cells is None else cells[old]
@@ -176,9 +159,11 @@ class Schema:
         return thin, thin.adopt(self, kept, stays)
 
     def to_data(self) -> dict[str, Any]:
+        trials = [(each.number, *each.trial) for each in self.attributes if each.trial]
         return {
             "classes": list(self.classes),
             "attributes": [(each.name, each.kind, list(each.cells)) for each in self.attributes],
+            **({"trials": trials} if trials else {}),
             "owners": list(self.owners),
             "joint": list(self.joint),
             "widest": self.widest,
@@ -189,6 +174,9 @@ class Schema:
             self.add_class(as_label(label))
         for name, kind, _ in data["attributes"][COUNTS + 1 :]:
             self.add_attribute(as_name(hashable(name)), kind)
+        for number, values, words in data.get("trials", ()):
+            attribute = self.by_name[self.attributes[number].name]
+            self.set_kind(attribute, attribute.kind, [int(values), int(words)])
         self.owners, self.joint = (list(map(operator.index, data[k])) for k in ("owners", "joint"))
         self.widest = operator.index(data["widest"])
         numbers = set(range(len(self.attributes)))

@@ -15,9 +15,10 @@ from streambayes.engine.block import Block
 from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Array, Scalar, Use, scratch
 from streambayes.inputs.row import Row
+from streambayes.statistics.prior import Prior
 
 _FIRST_ROWS = 20
-_ISOLATED = 1000  # rows without another spike
+_ISOLATED = 1000  # rows of the spike's class without another
 
 
 class Coverage(Block):
@@ -76,8 +77,8 @@ def _judge_first_rows(coverage: Coverage, a: int) -> None:
 
 
 @kernel
-def _admit(coverage: Coverage, a: int, x: float) -> bool:
-    """Widen the range to hold `x`, unless it is an isolated spike."""
+def _admit(coverage: Coverage, a: int, x: float, chance: float) -> bool:
+    """Widen the range to hold `x`, unless it is an isolated spike. `chance` is its class's."""
     uses, early = coverage.uses[a], coverage.judged_high[a] == -math.inf
     if early and uses >= _FIRST_ROWS:
         _judge_first_rows(coverage, a)
@@ -88,7 +89,7 @@ def _admit(coverage: Coverage, a: int, x: float) -> bool:
         coverage.next_high[a] = larger(coverage.next_high[a], smaller(high, x))
     elif _is_spike(coverage, x, low, high):
         isolated = uses >= coverage.quiet_until[a]
-        coverage.quiet_until[a] = uses + _ISOLATED
+        coverage.quiet_until[a] = uses + _ISOLATED / chance
         if isolated:
             return False
     coverage.at_low[a] *= x >= low
@@ -99,19 +100,22 @@ def _admit(coverage: Coverage, a: int, x: float) -> bool:
 
 
 @kernel
-def _admit_all(coverage: Coverage, row: Row) -> None:
+def _admit_all(coverage: Coverage, prior: Prior, row: Row, label: int) -> None:
+    total = 0.0
+    for c in range(prior.known):
+        total += prior.total[c]
     lows, highs, attributes, values = coverage.low, coverage.judged_high, row.numeric, row.value
     kept = 0
     for j in range(row.numbers):
         a, x = attributes[j], values[j]
-        if lows[a] <= x <= highs[a] or _admit(coverage, a, x):
+        if lows[a] <= x <= highs[a] or _admit(coverage, a, x, prior.total[label] / total):
             attributes[kept], values[kept] = a, x
             kept += 1
     row.numbers, row.is_usual = kept, row.is_usual and kept == row.numbers
 
 
 @hot_kernel
-def learn_coverage(coverage: Coverage, row: Row, weight: float) -> None:
+def learn_coverage(coverage: Coverage, prior: Prior, row: Row, label: int, weight: float) -> None:
     """Note what `row` holds, and take any isolated spike out of it."""
     lows, highs, uses, values = coverage.low, coverage.judged_high, coverage.uses, row.value
     coverage.restarts, first, outside = 0, row.first, 1 - row.is_usual
@@ -119,7 +123,7 @@ def learn_coverage(coverage: Coverage, row: Row, weight: float) -> None:
         outside |= (values[a - first] < lows[a]) | (values[a - first] > highs[a])
     at_low = coverage.at_low
     if outside:
-        _admit_all(coverage, row)
+        _admit_all(coverage, prior, row, label)
     if row.is_usual:
         for a in range(first, first + row.numbers):
             uses[a] += weight

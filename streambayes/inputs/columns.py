@@ -1,0 +1,80 @@
+"""Takes columns out of pandas, polars and Arrow frames, and out of arrays."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from streambayes.engine.fields import Vector
+
+
+class Distinct(NamedTuple):
+    """A column as its distinct values, in order of first appearance, and an index into them."""
+
+    values: list[Any]
+    indices: Vector
+
+
+def distinct(column: Any) -> Distinct:
+    """Factorise a series, a 1-D array or a sequence. Mixed objects are left as they are."""
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        native = series.to_native()
+        categories = getattr(getattr(native, "dtype", None), "categories", native)
+        if str(getattr(categories, "dtype", "")).startswith(("interval", "period")):
+            return distinct(native.astype("string"))
+        mixed = series.dtype == nw.Object or getattr(native, "dtype", None) == np.dtype(object)
+        column = series.to_list() if mixed else series.to_arrow()
+    elif isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biufU":
+        column = pa.array(column)
+    if isinstance(column, pa.Array) and not pa.types.is_nested(column.type):
+        if pa.types.is_dictionary(column.type):
+            found = distinct(column.indices)
+            names = column.dictionary.to_pylist()
+            return Distinct([None if i is None else names[i] for i in found.values], found.indices)
+        coded = column.dictionary_encode(null_encoding="encode")
+        if not coded.indices.null_count:
+            return Distinct(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+    values = column.to_pylist() if isinstance(column, pa.Array) else list(column)
+    return Distinct(values, np.arange(len(values)))
+
+
+def numbers_of(frame: nw.DataFrame, names: list[Any]) -> Vector:
+    """Numeric columns as a (rows, names) matrix, with NaN for a missing value."""
+    if not names:
+        return np.empty((len(frame), 0))
+    native = frame.to_native()
+    if frame.implementation.is_pandas():
+        chosen = native if len(names) == len(frame.columns) else native[names]
+        return chosen.to_numpy(float, na_value=np.nan)
+    if frame.implementation.is_pyarrow():
+        return np.array([native[name].cast("double", safe=False).to_numpy() for name in names]).T
+    return frame.select(nw.col(names).cast(nw.Float64)).to_numpy()
+
+
+def densified(source: Any) -> Any:
+    """`source` without SciPy's or pandas' sparse storage, and with NaN for what is masked."""
+    if hasattr(source, "toarray"):
+        return source.toarray()
+    if np.ma.isMaskedArray(source):
+        return source.astype(float).filled(np.nan)
+    if nw.dependencies.is_pandas_dataframe(source):
+        sparse = {name: t.subtype for name, t in source.dtypes.items() if hasattr(t, "fill_value")}
+        return source.astype(sparse) if sparse else source
+    return source
+
+
+def stored_entries(source: Any) -> list[dict[Any, Any]] | None:
+    """The rows of a sparse matrix or a wholly sparse frame, without their zeros; else None."""
+    if hasattr(source, "tocsr"):
+        matrix, names = source.tocsr(), range(source.shape[1])
+    elif nw.dependencies.is_pandas_dataframe(source) and hasattr(source, "sparse"):
+        if not source.shape[1]:
+            return None
+        matrix, names = source.sparse.to_coo().tocsr(), source.columns.tolist()
+    else:
+        return None
+    keys, values = [names[j] for j in matrix.indices.tolist()], matrix.data.tolist()
+    return [dict(zip(keys[a:b], values[a:b], strict=True)) for a, b in pairwise(matrix.indptr)]
