@@ -151,6 +151,21 @@ def test_adaptive_bayes_recovers_from_a_spike_at_any_time(row, spike):
     assert after > before - 0.015
 
 
+def test_a_rare_class_of_huge_values_is_learned(make):
+    rng = np.random.default_rng(0)
+    y = np.arange(1, 12_001) % 1500 == 0
+    model = make()
+    model.learn_many(rng.uniform(y * 1e9, 100 + y * 2e9)[:, None], y)
+    assert model.predict_one({0: 1.5e9})
+
+
+def test_a_first_category_of_digits_does_not_fix_the_kind(make):
+    digits, words = [({"k": "7"}, "a")], [({"k": "A"}, "a"), ({"k": "B"}, "b")] * 50
+    merged = taught(make(), digits).merge(taught(make(), words))
+    for model in (taught(make(), digits + words), merged):
+        assert model.predict_proba_one({"k": "B"})["b"] > 0.9
+
+
 def test_a_lasting_change_of_level_is_believed():
     model = taught(sb.NaiveBayes(), TRAIN + [({"u": 1e12 + i}, "c") for i in range(5)])
     assert model.predict_one({"u": 1e12}) == "c"

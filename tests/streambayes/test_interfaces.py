@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from river import checks, datasets, ensemble, evaluate, feature_extraction, metrics, preprocessing
+from scipy import sparse
 from scipy.special import softmax
 
 import streambayes as sb
@@ -96,6 +97,43 @@ def test_frames_are_answered_in_their_own_type(make, convert):
     assert np.asarray(chosen).tolist() == [model.predict_one(x) for x, _ in rows]
 
 
+def test_batches_behind_rivers_bag_of_words():
+    texts, labels = map(pd.Series, zip(*TEXTS, strict=True))
+    batched, single = (feature_extraction.BagOfWords() | sb.NaiveBayes(kinds="count") for _ in "ab")
+    batched.learn_many(texts, labels)
+    found = batched.predict_proba_many(pd.Series(["free lunch prize"])).iloc[0].to_dict()
+    assert found == pytest.approx(taught(single, TEXTS).predict_proba_one("free lunch prize"))
+
+
+@pytest.mark.parametrize(
+    ("X", "mean"),
+    [
+        (pd.DataFrame({2: [1.0, 3], 1: [10.0, 20], 0: [7, 8]}), {2: 2, 1: 15}),
+        (pd.DataFrame({"a": pd.arrays.SparseArray([0, 4]), "b": pd.cut([1, 9], 2)}), {"a": 2}),
+        (pa.table({"t": [2**60, 2**60 + 1]}), {"t": 2.0**60}),
+        (np.ma.masked_equal([[5, 1], [5, -9]], -9), {1: 1}),
+        (sparse.csr_array([[5, 0], [5, 6]]), {1: 3}),
+    ],
+)
+def test_less_usual_frames(X, mean):
+    model = sb.NaiveBayes(kinds={0: "ignore"})
+    model.learn_many(X, ["y", "y"])
+    assert model.statistics()["y"]["mean"] == mean
+
+
+def test_labels_of_mixed_types_in_a_typed_frame():
+    X, model = pl.DataFrame({"x": [1, 9]}), sb.NaiveBayes()
+    assert model.predict_learn_many(X, [1, "1"]).columns == ["1", "'1'"]
+    assert model.predict_many(X).to_list() == ["1", "1"]
+
+
+def test_a_long_row_is_explained():
+    rows = [({f"w{j}": 1 + j % (2 + c) for j in range(400)}, c) for c in (0, 1)]
+    model, x = taught(sb.NaiveBayes(kinds="count"), rows), rows[0][0]
+    scores = [sum(parts.values()) for parts in model.explain_one(x).values()]
+    assert softmax(scores) == pytest.approx(list(model.predict_proba_one(x).values()))
+
+
 def test_the_pandas_index_and_label_types_are_kept():
     X, model = pd.DataFrame({"x": [0, 1, 9, 10]}, index=list("wxyz")), sb.NaiveBayes()
     assert model.predict_many(X).tolist() == [None] * 4
@@ -110,6 +148,7 @@ def test_the_pandas_index_and_label_types_are_kept():
     [
         (np.zeros(3), [1, 2, 3], "2-D array"),
         (np.zeros((3, 1)), [1, 2], "3 rows"),
+        (np.zeros((2, 1)), pd.DataFrame({"p": [1, 2], "q": [1, 2]}), "one column"),
         (np.zeros((2, 1)), pd.Series([1, None]), "row 1: the label"),
         (pd.DataFrame({"a": [1, [2]]}), [1, 2], "row 1: attribute 'a' holds a list"),
         (pl.DataFrame({"a": [[1], [2]]}), [1, 2], "row 0: attribute 'a' holds a list"),

@@ -4,6 +4,7 @@ import random
 from itertools import pairwise
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -61,6 +62,17 @@ def test_batches_and_reloads_agree_while_rare_entries_are_dropped(make, rows, pl
             model = sb.from_bytes(model.to_bytes())
             reloaded += prequential(model, part)
     assert reloaded == expected
+
+
+@pytest.mark.parametrize("make", [sb.GaussianBayes, sb.AdaptiveBayes])
+def test_contradicting_pairs_are_repaired_whatever_the_order_of_attributes(make):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=600)
+    X = rng.normal(size=(600, 1)) + 0.2 * rng.normal(size=(600, 6)) + 0.3 * y[:, None]
+    X[rng.random(X.shape) < 0.3] = np.nan
+    expected = make().process([dict(enumerate(x)) for x in X.tolist()], y).probabilities
+    for table in (X, X[:, ::-1]):
+        assert make().predict_learn_many(table, y) == pytest.approx(expected, abs=1e-7)
 
 
 @given(makers, streams, st.data())
