@@ -59,7 +59,7 @@ def densified(source: Any) -> Any:
     if hasattr(source, "toarray"):
         return source.toarray()
     if np.ma.isMaskedArray(source):
-        return source.astype(float).filled(np.nan)
+        return np.ma.filled(source.astype(float), np.nan)
     if nw.dependencies.is_pandas_dataframe(source):
         sparse = {name: t.subtype for name, t in source.dtypes.items() if hasattr(t, "fill_value")}
         return source.astype(sparse) if sparse else source
