@@ -25,7 +25,7 @@ x-worker: &worker
 
 services:
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.2.2
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller

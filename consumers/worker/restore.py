@@ -52,7 +52,10 @@ class Reading:
     def _wait(self, stalled: float) -> None:
         self.waiting(stalled)
         if stalled > self.settings.kafka.transaction_timeout_ms / 1000 + SWEEP_SECONDS:
-            raise Interrupted(f"reading the group's state made no progress for {stalled:.0f} s")
+            raise Interrupted(
+                f"reading the group's state made no progress for {stalled:.0f} s; if the broker is "
+                "up, look for a hanging transaction with kafka-transactions.sh find-hanging"
+            )
 
 
 def committed_model(settings: Settings, client: Client) -> sb.BayesClassifier:

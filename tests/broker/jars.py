@@ -6,7 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-VERSION = "4.4.0"
+# 4.3.0 to 4.4.0 can leave a committed transaction open for good after a crash (KAFKA-20734).
+VERSION = "4.2.2"
 COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
 POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>

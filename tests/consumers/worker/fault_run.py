@@ -121,6 +121,11 @@ def fault_run(events, faults, seed):
     tables = {"kafka": {"session_timeout_ms": SESSION_MS}, "model": {"kind": "gaussian"}}
     with Broker() as broker, closing(Stage(broker.address, 6, 4, **tables)) as stage:
         run = FaultRun(broker, stage, seed)
-        plan = run.run(events, faults)
-        run.check()
+        try:
+            plan = run.run(events, faults)
+            run.check()
+        except Exception as error:
+            for number, process in enumerate(stage.processes):
+                error.add_note(f"The log of worker {number} ends:\n{process.output[-1500:]}")
+            raise
     return run, plan
