@@ -57,7 +57,7 @@ class Consumer(Protocol):
     """Rises whenever `owned` changes. Records from the same `poll` are then void."""
 
     def subscribe(self, topics: Sequence[str]) -> None:
-        """Join the group. Assigned partitions stay paused until `start`."""
+        """Join the group. Assigned partitions are not read until `start`."""
 
     def start(self, offsets: Mapping[Partition, int]) -> None:
         """Read from these offsets: owned partitions after `subscribe`, else any."""

@@ -10,7 +10,15 @@ import confluent_kafka as ck
 from confluent_kafka import admin
 
 from consumers.kafka.client import ABORT_SECONDS, Headers, Partition, Records, Span
-from consumers.kafka.errors import Unreachable, bad_options, committing, explain, reading, writing
+from consumers.kafka.errors import (
+    Interrupted,
+    Unreachable,
+    bad_options,
+    committing,
+    explain,
+    reading,
+    writing,
+)
 from consumers.kafka.settings import KafkaSettings, reveal
 
 log = logging.getLogger(__name__)
@@ -97,19 +105,17 @@ class Consumer(_Handle):
         super().__init__(settings, ck.Consumer, tuning | settings.consumer_options | fixed)
         self.owned: list[Partition] | None = None
         self.rebalances = 0
-        self._subscribed = False
         self._reading = reading(())
 
     def subscribe(self, topics: Sequence[str]) -> None:
-        self._subscribed, self._reading = True, reading(topics)
+        self._reading = reading(topics)
         self._handle.subscribe(list(topics), on_assign=self._assigned, on_revoke=self._revoked)
 
     def _assigned(self, handle: Any, partitions: list[Any]) -> None:
         self.owned = sorted(Partition(p.topic, p.partition) for p in partitions)
         self.rebalances += 1
-        # A partition accepts a seek only once it has some offset.
-        handle.assign([ck.TopicPartition(*p, ck.OFFSET_BEGINNING) for p in self.owned])
-        handle.pause(partitions)
+        # `start` assigns them. Seeking instead would race with the look-up of a first offset.
+        handle.assign([])
 
     def _revoked(self, handle: Any, partitions: list[Any]) -> None:
         self.owned = None
@@ -117,14 +123,12 @@ class Consumer(_Handle):
 
     def start(self, offsets: Mapping[Partition, int]) -> None:
         places = [ck.TopicPartition(*partition, offset) for partition, offset in offsets.items()]
-        with self._trying("seek"):
-            if self._subscribed:
-                self.resume(list(offsets))
-                for place in places:
-                    self._handle.seek(place)
-            else:
-                self._handle.assign(places)
-                self._reading = reading(partition.topic for partition in offsets)
+        self._reading = reading(partition.topic for partition in offsets)
+        with self._trying(self._reading):
+            self.resume(list(offsets))  # a pause outlasts its assignment
+            self._handle.assign(places)
+        if self.positions(list(offsets)):
+            raise Interrupted("the client has kept a position from before the rebalance")
 
     def poll(self, limit: int, timeout: float) -> list[Records]:
         message: Any = ck.Message

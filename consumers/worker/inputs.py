@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from consumers.errors import UserError
 from consumers.kafka.client import Admin, Consumer, Partition, Records
+from consumers.kafka.errors import Interrupted
 from consumers.settings import Settings
 from consumers.worker.topics import Layout, lost_state
 
@@ -50,7 +51,10 @@ class Inputs:
         consumer.start(offsets)
 
     def advance(self, found: Sequence[Records]) -> None:
+        """Raises, so that nothing is committed, if the client has gone back."""
         for records in found:
+            if records.offsets[0] < self.positions[records.partition]:
+                raise Interrupted(f"{records.partition} gave offset {records.offsets[0]} again")
             self.positions[records.partition] = records.offsets[-1] + 1
             self._times[records.partition] = records.times[-1]
 

@@ -1,5 +1,7 @@
 """One suite that both client adapters pass, on Apache Kafka."""
 
+import signal
+import threading
 import time
 import uuid
 from contextlib import ExitStack, closing
@@ -116,6 +118,24 @@ def test_a_member_reads_nothing_before_start_and_then_from_the_given_offset(clie
         pass
     assert found[0].values == [b"c"]
     assert consumer.known_end(Partition(name, 1)) == 3
+
+
+def test_a_member_that_starts_during_a_slow_request_never_goes_back(broker, client, name, keep):
+    producer = keep(client.producer())
+    producer.send(name, [None] * 3, [b"a", b"b", b"c"], 1)
+    producer.flush()
+    consumer = keep(client.consumer(member=True))
+    consumer.subscribe([name])
+    while consumer.owned is None:
+        consumer.poll(1, 0)
+    broker.process.send_signal(signal.SIGSTOP)
+    threading.Timer(1.0, broker.process.send_signal, [signal.SIGCONT]).start()
+    time.sleep(0.7)
+    consumer.start(dict(zip(consumer.owned, (0, 2, 0), strict=True)))
+    values, deadline = [], time.monotonic() + 2
+    while not values or time.monotonic() < deadline:
+        values += [value for records in consumer.poll(10, 0.1) for value in records.values]
+    assert values == [b"c"]
 
 
 def test_offsets_commit_only_for_the_current_generation(client, name, keep):

@@ -63,6 +63,26 @@ def test_a_failure_after_each_step_of_the_commit(make_stage, client_name, step, 
     assert_same_statistics(stage.export(), single)
 
 
+def test_a_client_that_goes_back_repeats_nothing(make_stage, client_name, monkeypatch):
+    monkeypatch.setattr(loop, "RETRY_SECONDS", 0)
+    stage, events = make_stage(client_name, model={"kind": "naive"}), examples(40)
+    stage.send("events", events[:20])
+    stage.drain()
+    consumer = import_module(ADAPTERS[client_name]).Consumer
+    start = consumer.start
+
+    def from_the_beginning(self, offsets):
+        if self.owned:
+            consumer.start, offsets = start, dict.fromkeys(offsets, 0)
+        start(self, offsets)
+
+    monkeypatch.setattr(consumer, "start", from_the_beginning)
+    stage.send("events", events[20:])
+    stage.drain()
+    assert consumer.start is start
+    assert [p["id"] for p in stage.predictions()] == [event["id"] for event in events]
+
+
 def test_kills_freezes_restarts_joins_and_leaves_lose_and_repeat_nothing(java):
     run, plan = fault_run(events=20_000, faults=5, seed=1)
     assert run.sent == 20_000
