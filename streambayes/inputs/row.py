@@ -35,13 +35,22 @@ class Row(Block):
 def _read_run(row: Row, rows: Rows, entry: int, start: int, low: Vector) -> tuple[bool, bool]:
     """Returns whether all of the row's run is present and known, and whether it is as before."""
     first, places, values = rows.codes[entry] >> 2, rows.places, rows.values
-    numeric, value, is_table = row.numeric, row.value, rows.is_table
-    gaps = changes = 0
-    for j in range(rows.run):
-        x, a = values[start + places[j] if is_table else entry + j], first + j
-        changes |= (value[j] != x) | (numeric[j] != a)
-        gaps |= not ((abs(x) <= LARGEST) & (low[a] <= LARGEST))
-        numeric[j], value[j] = a, x
+    numeric, value, n = row.numeric, row.value, rows.run
+    changes = gaps = 0
+    if not (row.is_usual and row.first == first and row.numbers == n):
+        for j in range(n):
+            changes |= numeric[j] != first + j
+            numeric[j] = first + j
+    if rows.is_table:  # each step has a loop of its own, since only simple ones vectorise
+        changes = 1
+        for j in range(n):
+            value[j] = values[start + places[j]]
+    else:
+        for j in range(n):
+            changes |= value[j] != values[entry + j]
+            value[j] = values[entry + j]
+    for j in range(n):
+        gaps |= (abs(value[j]) <= LARGEST) & (low[first + j] <= LARGEST) ^ True
     row.first = first
     return gaps == 0, changes == 0
 
