@@ -56,10 +56,11 @@ class ModelSettings(BaseModel):
     name: str | None = None
     loss: dict[str, Any] | None = None
 
-    def build(self) -> sb.BayesClassifier:
+    def build(self, **defaults: Any) -> sb.BayesClassifier:
         import streambayes as sb
 
-        arguments = {key: _parsed(value) for key, value in (self.model_extra or {}).items()}
+        given = {key: _parsed(value) for key, value in (self.model_extra or {}).items()}
+        arguments = defaults | given
         kind = sb.MODELS[self.kind]
         known = list(kind()._get_params())
         for key in arguments.keys() - known:
@@ -135,7 +136,7 @@ def load_settings(path: Path | None = None) -> Settings:
     """Read the file, if any, and let the environment override it."""
     try:
         tables: dict[str, Any] = {"kafka": {}}
-        tables |= tomllib.loads(path.read_text(encoding="utf-8")) if path else {}
+        tables |= tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
         for key in tables.keys() - Settings.model_fields.keys():
             raise UserError(f"{path}: {_unknown(key, list(Settings.model_fields))}")
         return _WithEnvironment(**tables)

@@ -12,6 +12,7 @@ from streambayes.answers import Answers, choices_like
 from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.naive import NaiveBayes
 from streambayes.engine.fields import Vector
+from streambayes.inputs.values import as_category
 
 
 class Decisions(NamedTuple):
@@ -34,6 +35,7 @@ class MinimumRisk(base.Wrapper, base.Classifier):
     loss
         `loss[true][decided]`. A pair that is not named costs 0 if right and 1 if wrong. A decision
         need not be a class: "review" at the same cost for every class is a reject option.
+        A class may be named by its spelling, as in TOML or JSON: "1" for 1, and "true" for True.
 
     Examples
     --------
@@ -53,12 +55,13 @@ class MinimumRisk(base.Wrapper, base.Classifier):
             isinstance(r, Mapping) for r in given.values()
         ):
             raise ValueError('loss must be like {"fraud": {"ok": 50}}: loss[true][decided]')
-        self._costs = {(y, d): cost for y, row in given.items() for d, cost in row.items()}
-        for (true, decided), cost in self._costs.items():
+        costs = {(y, d): cost for y, row in given.items() for d, cost in row.items()}
+        for (true, decided), cost in costs.items():
             if not (isinstance(cost, Real) and math.isfinite(cost)):
                 raise ValueError(f"loss[{true!r}][{decided!r}] must be a number, not {cost!r}")
-        self._named = list(dict.fromkeys(decided for _, decided in self._costs))
-        self._last: tuple[list[Any], list[Any], Vector] = ([], self._named, np.empty((0, 0)))
+        self._costs = {(_spelt(y), _spelt(d)): cost for (y, d), cost in costs.items()}
+        self._named = {_spelt(decided): decided for _, decided in costs}
+        self._last: tuple[list[Any], list[Any], Vector] = ([], [], np.empty((0, 0)))
 
     @property
     def _wrapped_model(self) -> Any:
@@ -69,15 +72,19 @@ class MinimumRisk(base.Wrapper, base.Classifier):
         yield {"model": NaiveBayes()}
 
     def cost(self, true: Any, decided: Any) -> float:
-        return float(self._costs.get((true, decided), true != decided))
+        return float(self._costs.get((_spelt(true), _spelt(decided)), true != decided))
 
     def _matrix(self, classes: list[Any]) -> tuple[list[Any], Vector]:
         """The options, classes first, and the loss of each (class, option)."""
         last = self._last
         if last[0] != classes:
-            options = list(dict.fromkeys(classes + self._named))
-            costs = [[self.cost(true, decided) for decided in options] for true in classes]
-            self._last = last = (classes, options, np.array(costs))
+            spellings = set(map(_spelt, classes))
+            options = classes + [d for spelt, d in self._named.items() if spelt not in spellings]
+            costs = 1 - np.eye(len(classes), len(options))
+            priced = [j for j, decided in enumerate(options) if _spelt(decided) in self._named]
+            for j in priced:
+                costs[:, j] = [self.cost(true, options[j]) for true in classes]
+            self._last = last = (classes, options, costs)
         return last[1:]
 
     def decide(self, answers: Answers) -> Decisions:
@@ -87,7 +94,7 @@ class MinimumRisk(base.Wrapper, base.Classifier):
         options, matrix = self._matrix(list(answers.classes))
         risks = answers.probabilities @ matrix
         if answers.known.min(initial=len(options)) < len(answers.classes):
-            unnamed = np.array([option not in self._named for option in options])
+            unnamed = np.array([_spelt(option) not in self._named for option in options])
             risks[unnamed & (np.arange(len(options)) >= answers.known[:, None])] = np.inf
         return Decisions(options, risks, np.where(answers.known > 0, _least(risks), -1))
 
@@ -127,6 +134,10 @@ class MinimumRisk(base.Wrapper, base.Classifier):
             answers = Answers(frame.columns, chances, known, known - 1)
         decisions = self.decide(answers)
         return choices_like(X, decisions.options, decisions.best)
+
+
+def _spelt(label: Any) -> Any:
+    return as_category(label) or label
 
 
 def _least(risks: Vector) -> Any:

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from consumers.commands.run import ConfigOption
-from consumers.errors import UserError
 
 
 def export(
@@ -15,6 +14,7 @@ def export(
     config: ConfigOption = None,
 ) -> None:
     """Write the shared model, as committed. The workers may be running."""
+    from consumers.files.output import replacing
     from consumers.kafka import connect
     from consumers.settings import load_settings
     from consumers.worker.restore import committed_model
@@ -22,9 +22,7 @@ def export(
     settings = load_settings(config)
     with closing(connect(settings.kafka)) as client:
         model = committed_model(settings, client)
-    try:
-        model.save(out)
-    except OSError as error:
-        raise UserError(f"cannot write {out}: {error.strerror}") from None
+    with replacing(out, *filter(None, [config])) as draft:
+        model.save(draft)
     counts = model.class_counts
     print(f"Wrote {out}: {sum(counts.values()):,.0f} labelled rows, {len(counts)} classes.")

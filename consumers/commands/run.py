@@ -4,7 +4,7 @@ import gc
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,13 +32,17 @@ def run(
     monitor = Monitor(settings.build_challengers())
     worker = Worker(settings, monitor)
 
-    def stop(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
+    def stop(*_: object) -> None:
+        _on_signals(signal.SIG_DFL)
         worker.stop()
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, stop)
+    _on_signals(stop)
     # The worker has its own thread, so that a signal handler never runs inside a client's call.
     with serve(settings, monitor), ThreadPoolExecutor(1, "worker") as thread:
         gc.freeze()
         thread.submit(worker.run, until_idle).result()
+
+
+def _on_signals(handler: Any) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, handler)

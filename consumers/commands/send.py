@@ -47,13 +47,16 @@ def send(
         "messages": settings.messages,
         "model_kinds": known,
     }
+    if isinstance(configured, str):
+        request["other_kind"] = request["other_kind"] or configured
     with (
         options.opened(data, read, label=label, id=id_column, **request) as file,
         closing(connect(settings.kafka)) as client,
     ):
         if not file.labelled:
             note("No labels found, so the model will learn nothing; --label names their column.")
-        for name in sorted(file.kinds.keys() - known.keys())[:10]:
+        unset = [name for name, kind in file.kinds.items() if kind != known.get(name, configured)]
+        for name in sorted(unset)[:10]:
             note(f"For the worker to read {name!r} as {file.kinds[name]}, set it in model.kinds.")
         check_topics(client, topics, late=delay is not None)
         burst = math.ceil(rate / _BURSTS_A_SECOND) if rate else 1_000

@@ -14,6 +14,7 @@ from consumers.files.source import Field
 
 _PLAIN = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)", re.I)
 _GROUPED = {mark: re.compile(pattern) for mark, pattern in sql.GROUPED.items()}
+_GROUPING = {",": _GROUPED["."], ".": _GROUPED[","]}  # by the mark between thousands
 _POINT = re.compile(f"(?i:{_PLAIN.pattern})|{sql.GROUPED['.']}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
 _DATE = re.compile(
@@ -90,7 +91,7 @@ class Column:
             return None
         unique = len(self.counts) > 0.98 * len(self.values)
         if unique and _ID_NAME.fullmatch(self.field.name):
-            return "looks like an id"
+            return "looks like an id (--id names rows by it)"
         if self.is_code or not self.is_numeric:
             if unique and not self.is_prose:
                 return f"has text that never repeats, such as {self.values[0][:30]!r}"
@@ -124,16 +125,21 @@ def file_mark(columns: Iterable[Column]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def plan(column: Column, kind: str | None, mark: str | None, read: ReadSettings) -> Attribute:
-    """How to read a column as `kind`, or as its values suggest. `mark` is the file's."""
-    name, cell, type_ = column.field
+def plan(
+    column: Column, kind: str | None, mark: str | None, doubtful: str, read: ReadSettings
+) -> Attribute:
+    """How to read a column as `kind`, or as its values suggest.
+
+    `mark` is the file's decimal mark. Without one, `doubtful` marks may also group thousands.
+    """
+    name, cell, type_, _ = column.field
     spelt = f"{cell}::VARCHAR"
     if kind in ("numeric", "count") or (kind is None and column.is_numeric and not column.is_code):
         if column.share(_ISO_DATE.fullmatch) > 0.5:
             return Attribute(name, spelt, sql.seconds(sql.CELL, read), kind, parsed=True)
         if type_ not in (None, "varchar", "enum"):
             return Attribute(name, f"TRY_CAST({cell} AS DOUBLE)", sql.CELL, kind)
-        decimal = read.decimal or column.shown_mark or mark or _unshown_mark(column)
+        decimal = read.decimal or column.shown_mark or mark or _unshown_mark(column, doubtful)
         return Attribute(name, spelt, sql.number(sql.CELL, decimal, read), kind, parsed=True)
     text = sql.text(sql.CELL, read)
     if kind is None and column.is_prose:
@@ -147,11 +153,11 @@ def plan(column: Column, kind: str | None, mark: str | None, read: ReadSettings)
     return Attribute(name, spelt, text, kind)
 
 
-def _unshown_mark(column: Column) -> str:
+def _unshown_mark(column: Column, doubtful: str) -> str:
     for value in column.counts:
-        if "," in value and _GROUPED["."].fullmatch(value):
+        if any(mark in value and _GROUPING[mark].fullmatch(value) for mark in doubtful):
             raise UserError(
                 f"{value!r} in column {column.field.name!r} can be read in two ways. Pass "
-                "--read decimal=, if the comma is a decimal mark, or else --read decimal=."
+                "--read decimal=, if the file's decimal mark is the comma, or else --read decimal=."
             )
     return "."

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from consumers.errors import UserError
 from consumers.files import sql
 from consumers.files.columns import FIRST_ROWS, Attribute, Column, file_mark, plan
+from consumers.files.envelopes import unwrapped
 from consumers.files.labels import survey_labels
 from consumers.files.settings import ReadSettings
 from consumers.files.source import Field, Source, explained, open_source
@@ -50,9 +51,7 @@ class Dataset:
 
     def __init__(self, source: Source, request: Request, note: Callable[[str], None]) -> None:
         self._source, self._request, self._note = source, request, note
-        self._by_folded_name: dict[str, list[Field]] = defaultdict(list)
-        for each in source.fields:
-            self._by_folded_name[_folded(each.name)].append(each)
+        self._use(source.fields)
         id_ = self._find(request.id or request.messages.id_field, request.id and "--id")
         label = self._label_field()
         self.id_name = id_.name if id_ else None
@@ -70,6 +69,7 @@ class Dataset:
             )
         if request.labels == "required":
             self._require_labels(label)
+        self._use(unwrapped(source, request.messages.features_field, (id_, label)))
         self._attributes = self._plan(id_, label)
         self.names = [attribute.name for attribute in self._attributes]
         self.kinds = {a.name: a.kind for a in self._attributes if a.kind}
@@ -94,6 +94,12 @@ class Dataset:
             yield Batch(ids, pa.table(columns).select(self.names), labels)
         for name, count in (+unreadable).items():
             self._note(f"Cells of {name!r} that are not numbers, and count as missing: {count:,}.")
+
+    def _use(self, fields: list[Field]) -> None:
+        self._source = self._source._replace(fields=fields)
+        self._by_folded_name: dict[str, list[Field]] = defaultdict(list)
+        for each in fields:
+            self._by_folded_name[_folded(each.name)].append(each)
 
     def _find(self, name: str, option: str | None = None) -> Field | None:
         """The field of that name. If `option` asked for it, it must exist."""
@@ -138,14 +144,18 @@ class Dataset:
             [f for f in self._source.fields if f != label and (f != id_ or f in asked)]
         )
         mark, attributes = file_mark(columns), []
+        doubtful = ",." if self._source.has_semicolons else ","
         for column in columns:
             name, kind = asked.get(column.field, (column.field.name, request.other_kind))
             if kind == "ignore":
                 continue
-            if kind is None and (reason := column.why_useless()):
+            reason = None if kind else column.why_useless()
+            if column.field.beside_envelope and column.field not in asked:
+                reason = f"lies outside {request.messages.features_field!r}"
+            if reason:
                 self._note(f"Left out {name!r}, which {reason}; --kind keeps it.")
                 continue
-            attributes.append(plan(column, kind, mark, request.read)._replace(name=name))
+            attributes.append(plan(column, kind, mark, doubtful, request.read)._replace(name=name))
             if kind is None and attributes[-1].kind:
                 self._note(f"Reading {name!r} as {attributes[-1].kind}; --kind changes that.")
         if not attributes:

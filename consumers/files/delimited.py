@@ -19,6 +19,7 @@ from consumers.files.sql import literal
 
 _DELIMITERS = "\t;,|"  # on a tie the first wins, since commas also occur inside numbers
 _MAX_ROW_BYTES = 2_000_000
+_COMPARED = 20  # names, to know the header again
 _NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 
 
@@ -73,27 +74,44 @@ def _usual_shape(rows: list[list[str]]) -> tuple[int, int]:
 def _looks_like_data(names: list[str]) -> bool:
     """Numbers can name columns, as positions, years or wavelengths do, but then they rise."""
     numbers = [float(name.replace(",", ".")) for name in names if _NUMBER.fullmatch(name)]
-    return any(left >= right for left, right in pairwise(numbers))
+    lone_fraction = len(numbers) == 1 and not numbers[0].is_integer()
+    return lone_fraction or any(left >= right for left, right in pairwise(numbers))
 
 
 def create_view(
     connection: duckdb.DuckDBPyConnection, path: Path, layout: Layout, read: ReadSettings
-) -> None:
-    """Make `data` the rows that are not blank, as text columns c0, c1, ..."""
+) -> dict[str, int]:
+    """Make `data` the rows, as text columns c0, c1, ... Counts those left out, by reason."""
     cells = [f"c{i}" for i in range(len(layout.names))]
     quote = literal('"' if read.quotes else "")
     start = f"""
-        CREATE OR REPLACE VIEW data AS FROM read_csv(
+        CREATE OR REPLACE VIEW lines AS FROM read_csv(
             {literal(path)}, auto_detect = false, hive_partitioning = false,
             header = false, skip = {layout.preamble + read.header},
             columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}},
             delim = {literal(layout.delimiter)}, quote = {quote}, escape = {quote},
             buffer_size = {2 * _MAX_ROW_BYTES}, max_line_size = {_MAX_ROW_BYTES}"""
-    filled = f"""coalesce({", ".join(f"nullif(trim({cell}), '')" for cell in cells)}) NOT NULL"""
+    blank = f"""coalesce({", ".join(f"nullif(trim({cell}), '')" for cell in cells)}) ISNULL"""
+    header = _is_header(layout.names) if read.header else "false"
+    count = f"SELECT count(*) FILTER ({blank}), count(*) FILTER ({header}) FROM lines"
     # Only the parallel scanner lets go of what it has read, but it gives up where quoted text
     # of several lines looks like rows.
-    connection.execute(f"{start}) WHERE {filled}")
     try:
-        connection.sql("SELECT count(*) FROM data").fetchall()
+        counts = connection.execute(f"{start}); {count}").fetchall()[0]
     except duckdb.NotImplementedException:
-        connection.execute(f"SET memory_limit = '1GB'; {start}, parallel = false) WHERE {filled}")
+        connection.execute("SET memory_limit = '1GB'")
+        counts = connection.execute(f"{start}, parallel = false); {count}").fetchall()[0]
+    unwanted = [test for test, found in zip((blank, header), counts, strict=True) if found]
+    kept = " AND ".join(f"({test}) IS NOT TRUE" for test in unwanted)
+    connection.execute(f"CREATE VIEW data AS FROM lines WHERE {kept or 'true'}")
+    return dict(zip(("have no values", "repeat the header"), counts, strict=True))
+
+
+def _is_header(names: list[str]) -> str:
+    """SQL for whether a row is the header again, as where files were joined end to end."""
+    tests = [
+        f"trim(c{i}, ' \ufeff') = {literal(name)}"
+        for i, name in enumerate(names[:_COMPARED])
+        if name and name != f"column{i + 1}" and not _NUMBER.fullmatch(name)
+    ]
+    return " AND ".join(tests) if len(tests) > 1 else "false"

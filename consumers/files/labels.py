@@ -34,6 +34,10 @@ def survey_labels(
     type_ = _type(counts, field)
     if type_ == "VARCHAR":
         _note_lookalikes(counts, note)
+    if field.type is None and field.name in counts:
+        note(
+            f"{field.name!r} is also a class. If the file has no header, pass --read header=false."
+        )
     labelled = sum(counts.values())
     if len(counts) > max(labelled / 2, _FEW_CLASSES):
         note(

@@ -25,6 +25,7 @@ from consumers.files.settings import ReadSettings
 from consumers.files.sql import identifier, literal
 
 MAX_COLUMNS = 5_002  # the library's attributes, an id and a label
+ENVELOPED = "enveloped"  # a column of the view, if any field is beside an envelope
 _HEAD_LINES = 100
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|.*\n\{".*\}\n')  # or a record on line 2
 _UNUSABLE = {"list", "array", "map", "blob", "union", "struct"}
@@ -40,11 +41,13 @@ class Field(NamedTuple):
     name: str
     cell: str
     type: str | None
+    beside_envelope: bool = False
 
 
 class Source(NamedTuple):
     connection: duckdb.DuckDBPyConnection
     fields: list[Field]
+    has_semicolons: bool = False  # as where the comma is the decimal mark
 
 
 @contextmanager
@@ -65,19 +68,30 @@ def open_source(
                 pattern = Path(glob.escape(str(staged.absolute())))
                 if head is None:
                     query = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
-                    fields = _typed_view(connection, query, envelope, note)
+                    source = _typed_view(connection, query, envelope, note)
                 elif _JSON_START.match("".join(head)):
-                    fields = _typed_view(connection, _json(connection, pattern), envelope, note)
+                    source = _typed_view(connection, _json(connection, pattern), envelope, note)
                 else:
-                    layout = delimited.find_layout(head, read)
-                    if layout.preamble and read.skip is None:
-                        note(f"The table starts on line {layout.preamble + 1}.")
-                    fields = [
-                        Field(name, f"c{i}", None) for i, name in enumerate(layout.names) if name
-                    ]
-                    _check(fields)
-                    delimited.create_view(connection, pattern, layout, read)
-            yield Source(connection, fields)
+                    source = _text_view(connection, pattern, head, read, note)
+            yield source
+
+
+def _text_view(
+    connection: duckdb.DuckDBPyConnection,
+    path: Path,
+    head: list[str],
+    read: ReadSettings,
+    note: Callable[[str], None],
+) -> Source:
+    layout = delimited.find_layout(head, read)
+    if layout.preamble and read.skip is None:
+        note(f"The table starts on line {layout.preamble + 1}.")
+    fields = [Field(name, f"c{i}", None) for i, name in enumerate(layout.names) if name]
+    _check(fields)
+    for reason, count in delimited.create_view(connection, path, layout, read).items():
+        if count:
+            note(f"Rows that {reason}, and are skipped: {count:,}.")
+    return Source(connection, fields, layout.delimiter == ";" and len(fields) > 1)
 
 
 @contextmanager
@@ -144,26 +158,29 @@ def _json(connection: duckdb.DuckDBPyConnection, path: Path) -> str:
 
 def _typed_view(
     connection: duckdb.DuckDBPyConnection, query: str, envelope: str, note: Callable[[str], None]
-) -> list[Field]:
+) -> Source:
     table = connection.sql(query)
-    outer = set(table.columns)
+    types = dict(zip(table.columns, table.types, strict=True))
+    wrapped = envelope in types and types[envelope].id == "struct"
+    outer = {
+        leaf[0] for name in types.keys() - {envelope} for leaf in _leaves(name, "", types[name])
+    }
     fields: list[Field] = []
-    selected = []
-    for column, column_type in zip(table.columns, table.types, strict=True):
+    selected = [f"{identifier(envelope)} NOT NULL AS {ENVELOPED}"] * wrapped
+    for column, column_type in types.items():
         for name, value, type_ in _leaves(column, identifier(column), column_type):
             if type_.id in _UNUSABLE:
                 note(f"Left out {name!r}, which holds values of type {type_.id}.")
                 continue
             mixed = str(type_) == "JSON"
             short = name.removeprefix(f"{envelope}.")
-            field = Field(
-                name if short in outer else short, f"c{len(fields)}", None if mixed else type_.id
-            )
+            name, beside = name if short in outer else short, wrapped and column != envelope
+            field = Field(name, f"c{len(fields)}", None if mixed else type_.id, beside)
             fields.append(field)
             selected.append(f"""{value}{" ->> '$'" if mixed else ""} AS {field.cell}""")
     _check(fields)
     table.select(", ".join(selected)).create_view("data")
-    return fields
+    return Source(connection, fields)
 
 
 def _leaves(name: str, value: str, type_: Any) -> Iterator[tuple[str, str, Any]]:

@@ -4,6 +4,7 @@ Typed msgspec decoders read the common shapes in one call. Whatever they refuse 
 goes through `records`, which has the full rules and names the fault.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -121,7 +122,7 @@ class Decoder:
         if value.startswith(_CONFLUENT_MAGIC):
             return self._read_framed(value)
         try:
-            return from_json(value)
+            return from_json(value.removeprefix(BOM_UTF8))
         except ValueError as error:
             reason = "too_deep" if "recursion limit" in str(error) else "bad_json"
             raise BadMessage(reason, str(error)) from None

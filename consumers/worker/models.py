@@ -47,13 +47,13 @@ class Blueprint:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.empty = settings.model.build()
-        self._warm = self.empty
+        self.empty = self._warm = settings.model.build()
         if path := settings.worker.warm_start:
             try:
                 self._warm = sb.from_bytes(path.read_bytes())
             except (sb.ModelFileError, OSError) as error:
                 raise UserError(f"worker.warm_start: cannot load {path}: {error}") from None
+            self.empty = settings.model.build(kinds=self._warm._get_params()["kinds"])
             self._fit(self._warm, f"worker.warm_start ({path})", "use another file")
 
     def new_shard(self, seat: str) -> sb.BayesClassifier:

@@ -1,7 +1,9 @@
 """Run a throw-away Apache Kafka in the foreground."""
 
 import argparse
+import os
 import signal
+import socket
 import sys
 from contextlib import closing, suppress
 
@@ -13,6 +15,10 @@ parser.add_argument("--port", type=int, default=9092)
 port = parser.parse_args().port
 if reason := missing_tools():
     sys.exit(reason)
+try:
+    socket.create_server(("127.0.0.1", port)).close()
+except OSError as error:
+    sys.exit(f"Cannot listen on port {port}: {os.strerror(error.errno)}. Pass another as PORT=n.")
 
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 print(f"Starting Apache Kafka {VERSION}; the first run fetches it with Maven.", flush=True)

@@ -52,3 +52,15 @@ def test_a_batch_of_another_classifier():
 def test_a_malformed_loss_is_refused(loss):
     with pytest.raises(ValueError, match="loss"):
         sb.MinimumRisk(sb.NaiveBayes(), loss)
+
+
+@pytest.mark.parametrize(
+    ("rare", "usual", "loss"),
+    [(1, 0, {"1": {"0": 50}}), (True, False, {"true": {"false": 50}}), (7, 3, {"7": {"3": 50}})],
+)
+def test_a_loss_may_spell_its_classes_as_a_settings_file_must(rare, usual, loss):
+    model = sb.MinimumRisk(sb.NaiveBayes(), loss)
+    model.learn_one({}, usual, w=9)
+    model.learn_one({}, rare)
+    assert model.risk_one({}) == pytest.approx({usual: 5.0, rare: 0.9})
+    assert repr(model.predict_many([{}])) == repr([rare])

@@ -53,6 +53,15 @@ def envelopes(frame):
     return "\n".join(map(json.dumps, events))
 
 
+def some_envelopes(frame):
+    """Every other event is flat. The rest have fields beside the envelope, one of them a twin."""
+    events = records(frame)
+    for event in events[::2]:
+        features = {name: event.pop(name) for name in frame.columns[:-1]}
+        event |= {"features": features, "amount": 5}
+    return "\n".join(map(json.dumps, events))
+
+
 FORMS = {
     "csv": csv,
     "tsv": lambda f: csv(f, sep="\t"),
@@ -61,6 +70,11 @@ FORMS = {
     "json lines": lambda f: f.to_json(orient="records", lines=True),
     "json array": lambda f: f.to_json(orient="records", indent=2),
     "json envelopes": envelopes,
+    "some envelopes": some_envelopes,
+    "fields beside envelopes": lambda f: envelopes(f).replace(
+        '{"l', '{"outcome": 1, "items": 0, "l'
+    ),
+    "files joined": lambda f: "\ufeff" + csv(f[:100]) + "\ufeff" + csv(f[100:]),
     "bom and crlf": lambda f: "\ufeff" + csv(f).replace("\n", "\r\n"),
     "utf-16": lambda f: csv(f, sep="\t").encode("utf-16"),
     "mixed line ends": lambda f: csv(f).replace("\n", "\r\n", 7),
@@ -203,6 +217,17 @@ def test_doubtful_labels_get_a_note(read):
     assert read(regions, missing="")[0][0]["label"] == "NA"
 
 
+def test_skipped_rows_and_a_missing_header_get_a_note(read):
+    _, notes = read("x,label\n1,a\n,\nx,label\n , \n2,b\n")
+    assert re.search(r"have no values.*: 2\. .*repeat the header.*: 1\.", notes)
+    assert "header=false" in read("red,a\nblue,b\ngreen,a\n")[1]
+
+
+def test_a_field_beside_an_envelope_is_read_in_flat_rows_only(read):
+    rows, _ = read('{"features": {"x": 1}, "y": 2, "label": 0}\n{"x": 1.5, "y": 3, "label": 1}')
+    assert rows == [{"x": 1, "y": None, "label": 0}, {"x": 1.5, "y": 3, "label": 1}]
+
+
 def test_sentences_are_text_and_not_ids(read):
     _, notes = read("body,label\n" + "".join(f"call me on day {i},a\n" for i in range(30)))
     assert read.kinds == {"body": "text"}
@@ -244,6 +269,8 @@ GOOD = "x,y,label\n" + "1,2,a\n" * 10
         (GOOD + "1,2,3,a\n" * 20, "Line: 12.*Found: 4"),
         (GOOD + '1,2,"a\n1,2,a\n', "Line: 12.*unterminated quote"),
         ('x,label\n"1,234",a\n', "'1,234' in column 'x'.*decimal="),
+        ("x;label\n1.595;a\n621;b\n", "'1.595' in column 'x'.*decimal="),
+        ("NA,False,1595.25,a\n3,True,2.5,b\n", "header=false"),
         ("5.1,3.5,a\n4.9,3.0,b\n", "header=false"),
         (b"PK\x03\x04\x14\x00", "spreadsheet or a zip"),
         ("x,x,label\n1,2,a\n", "2 columns are named 'x'"),

@@ -76,3 +76,11 @@ def test_a_warm_start_of_another_kind_is_refused(make_stage, tmp_path):
     sb.NaiveBayes().save(tmp_path / "start")
     with pytest.raises(UserError, match=r'warm_start .* holds kind "naive"'):
         make_stage(worker={"warm_start": tmp_path / "start"}).drain()
+
+
+def test_a_warm_start_brings_its_kinds(make_stage, tmp_path):
+    sb.AdaptiveBayes(kinds={"zip": "categorical"}).save(tmp_path / "start")
+    stage = make_stage(worker={"warm_start": tmp_path / "start"})
+    stage.send("events", [{"features": {"zip": 80331}, "label": "ok"}])
+    stage.drain()
+    assert stage.export().attributes == {"zip": "categorical"}
