@@ -150,7 +150,7 @@ class BayesClassifier(StreamingClassifier):
             def score(entries: list[int]) -> Vector:
                 slot.clear()
                 slot.append([codes[i] for i in entries], [values[i] for i in entries])
-                core.kernel(self._state, slot.address, 0, 0)
+                core.kernel(self._state, slot.address, None, None)
                 return core.state.terms.score[: len(core.schema.classes)].copy()
 
             return explain(core.schema, x, codes, score)

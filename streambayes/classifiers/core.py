@@ -69,14 +69,14 @@ class Core:
         self.make_room(rows.longest() if self.encoder.kinds.has_words else 0)
         if rows.is_table and rows.count > _FORESEEN and rows.labels.max() < 0:
             self.state.foresee(rows, lambda: self._run_first(rows))
-        while stopped := self.kernel(self.state.address, rows.address, 0, 0):
+        while stopped := self.kernel(self.state.address, rows.address, None, None):
             rows.done = stopped
             self.deflate()
         self.thin()
 
     def _run_first(self, rows: Rows) -> None:
         count, rows.count = rows.count, 1
-        self.kernel(self.state.address, rows.address, 0, 0)
+        self.kernel(self.state.address, rows.address, None, None)
         rows.count = count
 
     def deflate(self) -> None:

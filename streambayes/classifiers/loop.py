@@ -91,16 +91,16 @@ class Recipe(NamedTuple):
     """Adds the deferred statistics that are due or, if told to, all."""
 
 
-def compile_loop(recipe: Recipe) -> Callable[[int, int, int, int], int]:
+def compile_loop(recipe: Recipe) -> Callable[[int, int, Any, Any], int]:
     """Returns `run(state.address, rows.address, classes, answer)`.
 
     That gives 0, or the next row if it stopped there because `prior.unit` must be deflated.
-    Unless 0, `answer` is the id of a dict to fill for the one row, and `classes` of its keys.
+    Unless None, `answer` is a dict to fill for the one row, and `classes` a list of its keys.
     """
     _, score, reweigh, learn, settle = recipe
     learns_weights = reweigh is not keep_weights
 
-    def run(state: State, rows: Rows, classes: int, answer: int) -> int:
+    def run(state: State, rows: Rows, classes: object, answer: object) -> int:
         prior, coverage, row, terms = state.prior, state.coverage, state.row, state.terms
         low, cell_uses = coverage.low, coverage.cell_uses
         thread = objects.release_gil() if rows.count >= _LONG_BATCH else 0
@@ -152,10 +152,11 @@ def compile_loop(recipe: Recipe) -> Callable[[int, int, int, int], int]:
         settle(state, rows.settle != 0)
         if thread:
             objects.acquire_gil(thread)
-        for c in range(prior.known if answer else 0):
+        keys, filled = objects.id_of(classes), objects.id_of(answer)
+        for c in range(prior.known if filled else 0):
             probability = objects.new_float(terms.probability[c])
-            objects.set_dict_item(answer, objects.list_item(classes, c), probability)
+            objects.set_dict_item(filled, objects.list_item(keys, c), probability)
             objects.let_go(probability)
         return stopped
 
-    return entry_point(run, recipe.state, Rows, int, int)
+    return entry_point(run, recipe.state, Rows, object, object)

@@ -10,7 +10,6 @@ from streambayes.answers import Answers, choices_like, probabilities_like
 from streambayes.classifiers.core import Core
 from streambayes.inputs.batch import Batch, check_label
 from streambayes.inputs.buffer import Slot
-from streambayes.inputs.dicts import ONE
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.values import Label, as_weight
 
@@ -29,7 +28,7 @@ class StreamingClassifier(base.Classifier):
         # These save look-ups. Until the first call sets them, no row is read the fast way.
         self._read: Callable[..., int] = lambda *_: 0
         self._kernel: Any = None
-        self._classes_id = 0
+        self._classes: list[Label] = []
         self._class_numbers: dict[Label, int] = {}
 
     @property
@@ -40,11 +39,11 @@ class StreamingClassifier(base.Classifier):
         """The probability of each class; empty before anything is learned."""
         with self._lock:
             slot = self._slot
-            if not self._read(self._reader, slot.address, id(x), ONE):
+            if not self._read(self._reader, slot.address, x, None):
                 slot = self._hold(x)
             slot.label[0] = -1
             answer: dict[Any, float] = {}
-            self._kernel(self._state, slot.address, self._classes_id, id(answer))
+            self._kernel(self._state, slot.address, self._classes, answer)
             return answer
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
@@ -55,18 +54,18 @@ class StreamingClassifier(base.Classifier):
                 label = self._class_numbers[y]
             except (KeyError, TypeError):
                 label = -1
-            if label < 0 or w != 1.0 or not self._read(self._reader, slot.address, id(x), ONE):
+            if label < 0 or w != 1.0 or not self._read(self._reader, slot.address, x, None):
                 y = y if label >= 0 else check_label(self._core.schema, y)
                 return self._learn_any(x, y, 1.0 if w == 1.0 else as_weight(w))
             slot.label[0] = label
-            if self._kernel(self._state, slot.address, 0, 0):
+            if self._kernel(self._state, slot.address, None, None):
                 self._core.deflate()
 
     def _learn_any(self, x: Row, label: Label, weight: float) -> None:
         slot = self._hold(x, label if weight else None)
         if weight:
             slot.label[0], slot.weight[0] = self._class_numbers[label], weight
-            stopped, slot.weight[0] = self._kernel(self._state, slot.address, 0, 0), 1.0
+            stopped, slot.weight[0] = self._kernel(self._state, slot.address, None, None), 1.0
             if stopped:
                 self._core.deflate()
             if self._core.thin():
@@ -95,8 +94,7 @@ class StreamingClassifier(base.Classifier):
     def _follow_schema(self) -> None:
         core = self._core
         self._kernel, self._read = core.kernel, core.encoder.read
-        self._classes = core.schema.classes  # kept alive for as long as its id is
-        self._classes_id, self._class_numbers = id(self._classes), core.schema.class_numbers
+        self._classes, self._class_numbers = core.schema.classes, core.schema.class_numbers
 
     def process(self, X: Any, y: Any = None, predict: Any = True, w: Any = 1.0) -> Answers:
         """Go through a batch in order: predict a row, then learn it unless its label is None.

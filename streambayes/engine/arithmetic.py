@@ -41,9 +41,23 @@ def _log(_: Any, x: Any) -> Any:
 log: Any = _log
 
 
+@intrinsic
+def _choose(_: Any, condition: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return a(types.boolean, a, a), emit
+
+
+choose: Any = _choose
+"""`a if condition else b` without a jump, for a condition that a processor cannot foresee."""
+
+
 def _chooser(comparison: str) -> Any:
     @intrinsic
-    def choose(_: Any, a: Any, b: Any) -> Any:
+    def compare(_: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
             if kind is types.int64:
                 return builder.select(builder.icmp_signed(comparison, *args), *args)
@@ -52,7 +66,7 @@ def _chooser(comparison: str) -> Any:
         kind = types.int64 if isinstance(a, types.Integer) else types.float64
         return kind(kind, kind), emit
 
-    return choose
+    return compare
 
 
 # `max` and `min` of two numbers, in one instruction. With a NaN they give the second.

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 
+from streambayes.engine.objects import ObjectType
 from streambayes.engine.pointers import BlockType
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -66,10 +67,12 @@ class _Cache(FunctionCache):
 
 
 def entry_point(function: Callable[..., int], *arguments: Any) -> Callable[..., int]:
-    """Compile `function` for calls from Python. An argument is an `int`, or a block's address."""
+    """Compile `function` for calls from Python. An argument is a block's address or an `object`."""
     # Numba notices changes to a function's own file only, so the name covers the whole package.
     function.__qualname__ = f"{arguments[0].__name__}_{_source_digest()}"
     dispatcher: Any = _njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable directory: compile in each process
         dispatcher._cache = _Cache(function)
-    return dispatcher.compile(tuple(numba.intp if a is int else BlockType(a) for a in arguments))
+    return dispatcher.compile(
+        tuple(ObjectType() if a is object else BlockType(a) for a in arguments)
+    )

@@ -5,9 +5,40 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 _word = types.intp
+
+
+class ObjectType(types.Type):
+    """An argument of an entry point that is passed as it is, which costs less than an int."""
+
+    def __init__(self) -> None:
+        super().__init__("Object")
+
+
+register_model(ObjectType)(models.OpaqueModel)
+
+
+@unbox(ObjectType)
+def _unbox(kind: ObjectType, value: Any, c: Any) -> NativeValue:
+    return NativeValue(
+        c.builder.select(
+            c.builder.icmp_unsigned("==", value, c.pyapi.borrow_none()), value.type(None), value
+        )
+    )
+
+
+@intrinsic
+def _id_of(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.ptrtoint(args[0], context.get_value_type(_word))
+
+    return _word(value), emit
+
+
+id_of: Any = _id_of
+"""The id of such an argument, or 0 for None."""
 
 
 def _function(name: str, signature: Any) -> Any:

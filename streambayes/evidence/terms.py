@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streambayes.engine.arithmetic import TINY, dot, larger, log, smaller
+from streambayes.engine.arithmetic import TINY, choose, larger, log, smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Scalar, Use, Vector, scratch
@@ -68,12 +68,15 @@ def add_shared_term(terms: Terms, role: int) -> int:
 @hot_kernel
 def combine(terms: Terms) -> None:
     """Sum the weighted terms into scores, and the scores into probabilities."""
-    score, probability = terms.score, terms.probability
+    score, probability, weight = terms.score, terms.probability, terms.weight
     top, best, classes = -math.inf, 0, terms.classes
     for c in range(classes):
-        score[c] = dot(terms.evidence[c], terms.weight, terms.count)
-        best = c if score[c] > top + TIE else best
-        top = score[best]
+        evidence, summed = terms.evidence[c], 0.0
+        for k in range(1, terms.count):  # in the groups that they were stored in, which is faster
+            summed += weight[k] * evidence[k]
+        score[c] = summed = summed + weight[0] * evidence[0]
+        wins = summed > top + TIE
+        best, top = choose(wins, c, best), choose(wins, summed, top)
     probability[best] = total = 1.0
     for other in range(classes - 1):
         c = other + (other >= best)

@@ -18,7 +18,6 @@ from streambayes.inputs.rows import BAG, CATEGORY, NUMBER, WORD, Rows
 from streambayes.inputs.text import Words
 
 IGNORED = -1  # the code of a name whose values are passed over
-ONE = -1
 MOST_WORDS = 1024  # the most entries of a row with text
 _NUMBER_TYPES = dict.fromkeys([int, bool, np.float64, np.float32, np.int64, np.int32])
 
@@ -161,16 +160,16 @@ def _write_row(reader: Reader, rows: Rows) -> bool:
     return True
 
 
-def _read(reader: Reader, rows: Rows, source: int, first: int) -> int:
-    """Append rows from the list `source`, from `first` on, until one does not fit.
+def _read(reader: Reader, rows: Rows, source: object, first: object) -> int:
+    """Append rows from the list `source`, from index `first` on, until one does not fit.
 
-    If `first` is `ONE`, `source` is a dict, and replaces `rows`. Returns how many it read.
+    If `first` is None, `source` is a dict, and replaces `rows`. Returns how many it read.
     """
-    if first == ONE:
-        rows.count = 0
-    before = rows.count
-    while rows.count < rows.most_rows:
-        x = source if first == ONE else objects.list_item(source, first + rows.count - before)
+    given, is_list = objects.id_of(source), objects.id_of(first) != 0
+    start = objects.as_int(objects.id_of(first)) if is_list else 0
+    before = rows.count = rows.count if is_list else 0
+    while given and rows.count < rows.most_rows:
+        x = objects.list_item(given, start + rows.count - before) if is_list else given
         if not (x and _read_values(reader, x) and _write_row(reader, rows)):
             objects.clear_error()
             break
@@ -178,6 +177,6 @@ def _read(reader: Reader, rows: Rows, source: int, first: int) -> int:
 
 
 @functools.cache
-def compiled_reader() -> Callable[[int, int, int, int], int]:
-    """`read(reader.address, rows.address, id(source), first)`."""
-    return entry_point(_read, Reader, Rows, int, int)
+def compiled_reader() -> Callable[[int, int, object, int | None], int]:
+    """`read(reader.address, rows.address, source, first)`."""
+    return entry_point(_read, Reader, Rows, object, object)

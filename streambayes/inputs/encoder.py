@@ -7,7 +7,7 @@ from typing import Any
 
 from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.buffer import Buffer
-from streambayes.inputs.dicts import IGNORED, ONE, Reader, compiled_reader
+from streambayes.inputs.dicts import IGNORED, Reader, compiled_reader
 from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, LONGEST_TEXT, NUMERIC, TEXT, Kinds
 from streambayes.inputs.rows import BAG, CATEGORY, WORD, Rows
 from streambayes.inputs.schema import COUNTS, Schema
@@ -59,14 +59,14 @@ class Encoder:
         for attribute in self.schema.texts:
             if type(text := x.get(attribute.name)) is str and len(text) <= LONGEST_TEXT:
                 split[attribute.name] = self._words(text) or None
-        if not self.read(self.reader.address, slot.address, id(split), ONE):
+        if not self.read(self.reader.address, slot.address, split, None):
             return False
         if learning and self.reader.new_words:
             for attribute in self.schema.texts:
                 for word in split.get(attribute.name) or ():
                     if word not in attribute.cells:
                         self.schema.add_cell(attribute, word)
-            return bool(self.read(self.reader.address, slot.address, id(split), ONE))
+            return bool(self.read(self.reader.address, slot.address, split, None))
         return True
 
     def entries(self, x: Row, learning: bool) -> tuple[list[int], list[float]]:
@@ -167,7 +167,7 @@ class Encoder:
         if self.kinds.has_words or entries > 8 * _SEGMENT:
             return None
         buffer = Buffer(len(rows), entries)
-        read = self.read(self.reader.address, buffer.address, id(rows), 0)
+        read = self.read(self.reader.address, buffer.address, rows, 0)
         return buffer.rows if read == len(rows) else None
 
     def segments(self, rows: list[Any], learning: list[bool]) -> Iterator[Rows]:
@@ -175,7 +175,7 @@ class Encoder:
         buffer, done = Buffer(len(rows), min(_SEGMENT, 16 * len(rows))), 0
         while True:
             if not self.kinds.has_words:
-                done += self.read(self.reader.address, buffer.address, id(rows), done)
+                done += self.read(self.reader.address, buffer.address, rows, done)
             if done == len(rows):
                 break
             codes, values = self.entries(rows[done], learning[done])

@@ -93,8 +93,9 @@ def learn_accuracies(accuracies: Accuracies, terms: Terms, label: int, weight: f
         for k in range(terms.count):
             change = weight * (hit[k] - base)
             attributes[length], changes[length] = owners[k], change
-            lead[owners[k]] += change
-            total += change
             length += change != 0
+        for i in range(length):
+            lead[attributes[i]] += changes[i]
+            total += changes[i]
     accuracies.length[slot] = length
     accuracies.total_lead += total - (lead[SHARED] - shared)
