@@ -76,12 +76,12 @@ class _Handle:
         try:
             yield
         except (ck.KafkaException, SystemError) as raised:
-            # A fatal error comes wrapped in a SystemError if a callback ran after it.
+            # A callback that runs after a fatal error wraps it in a SystemError, or loses it.
             cause: BaseException | None = raised
             while isinstance(cause, SystemError):
                 cause = cause.__cause__
             if not isinstance(cause, ck.KafkaException):
-                raise
+                raise Interrupted(f"cannot {action}: the client has failed") from raised
             error = cause.args[0]
             raise explain(self._settings, error.code(), error.str(), action) from None
 

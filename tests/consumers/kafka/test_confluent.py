@@ -1,0 +1,24 @@
+"""Failures of confluent-kafka's binding that a real broker brings on only now and then."""
+
+from unittest.mock import Mock
+
+import confluent_kafka as ck
+import pytest
+
+from consumers.kafka.confluent import Producer
+from consumers.kafka.errors import Interrupted
+from consumers.kafka.settings import KafkaSettings
+
+FENCED = ck.KafkaException(ck.KafkaError(ck.KafkaError._FENCED, "fenced by a newer instance"))
+
+
+@pytest.mark.parametrize(("cause", "words"), [(FENCED, "fenced"), (None, "the client has failed")])
+def test_a_fatal_error_that_is_wrapped_or_lost_makes_the_worker_start_over(
+    monkeypatch, cause, words
+):
+    error = SystemError("returned NULL without setting an exception")
+    error.__cause__ = cause
+    monkeypatch.setattr(ck, "Producer", lambda config: Mock(flush=Mock(side_effect=error)))
+    producer = Producer(KafkaSettings(bootstrap_servers="127.0.0.1:9"), None)
+    with pytest.raises(Interrupted, match=f"cannot deliver records: .*{words}"):
+        producer.flush()
