@@ -75,8 +75,8 @@ smaller = _chooser("<")
 
 
 @hot_kernel
-def dot(a: Any, b: Any, n: int) -> float:
+def dot(a: Any, b: Any, n: int, first: int = 0) -> float:
     total = 0.0
-    for i in range(n):
+    for i in range(first, n):
         total += a[i] * b[i]
     return total

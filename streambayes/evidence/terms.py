@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streambayes.engine.arithmetic import TINY, choose, larger, log, smaller
+from streambayes.engine.arithmetic import TINY, choose, dot, larger, log, smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Scalar, Use, Vector, scratch
@@ -71,10 +71,9 @@ def combine(terms: Terms) -> None:
     score, probability, weight = terms.score, terms.probability, terms.weight
     top, best, classes = -math.inf, 0, terms.classes
     for c in range(classes):
-        evidence, summed = terms.evidence[c], 0.0
-        for k in range(1, terms.count):  # in the groups that they were stored in, which is faster
-            summed += weight[k] * evidence[k]
-        score[c] = summed = summed + weight[0] * evidence[0]
+        evidence = terms.evidence[c]
+        # Without the prior, terms are read in the groups that they were stored in, which is faster.
+        score[c] = summed = dot(weight, evidence, terms.count, 1) + weight[0] * evidence[0]
         wins = summed > top + TIE
         best, top = choose(wins, c, best), choose(wins, summed, top)
     probability[best] = total = 1.0
