@@ -165,11 +165,12 @@ def _read(reader: Reader, rows: Rows, source: object, first: object) -> int:
 
     If `first` is None, `source` is a dict, and replaces `rows`. Returns how many it read.
     """
-    given, is_list = objects.id_of(source), objects.id_of(first) != 0
-    start = objects.as_int(objects.id_of(first)) if is_list else 0
-    before = rows.count = rows.count if is_list else 0
+    given, index = objects.id_of(source), objects.id_of(first)
+    if not index:
+        rows.count = 0
+    before, start = rows.count, objects.as_int(index) if index else 0
     while given and rows.count < rows.most_rows:
-        x = objects.list_item(given, start + rows.count - before) if is_list else given
+        x = objects.list_item(given, start + rows.count - before) if index else given
         if not (x and _read_values(reader, x) and _write_row(reader, rows)):
             objects.clear_error()
             break
