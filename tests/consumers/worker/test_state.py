@@ -17,7 +17,7 @@ from consumers.kafka.client import Partition, Records
 from consumers.kafka.errors import Interrupted
 from consumers.settings import Settings
 from consumers.worker import shard, stored
-from consumers.worker.models import load_shard
+from consumers.worker.models import load_shard, load_snapshot
 from consumers.worker.state import Board, Ledger
 from tests.consumers.worker.stage import (
     assert_same_statistics,
@@ -27,6 +27,7 @@ from tests.consumers.worker.stage import (
     unlabelled,
     wait_for,
 )
+from tests.streambayes.streams import MAKERS, as_rows, blobs, mixed, prequential
 
 SEAT = "events-0"
 SMALL_RECORDS = Settings(kafka={"bootstrap_servers": "unused", "max_record_bytes": 16_384})
@@ -75,6 +76,23 @@ def test_the_shard_can_be_restored_after_every_commit(seed, monkeypatch):
             writer = new_writer(model, board.snapshots[SEAT].manifest, list(ledger.journals[SEAT]))
     assert board.snapshots[SEAT].manifest.chunks > shard.CHUNKS_PER_COMMIT
     assert len(ledger.journals[SEAT]) < 30
+
+
+@pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+@pytest.mark.parametrize("rows", [mixed(300), as_rows(*blobs(300, 24))], ids=["mixed", "wide"])
+def test_a_shard_restored_from_its_journal_is_the_same_to_the_last_bit(make, rows, monkeypatch):
+    monkeypatch.setattr(shard, "SNAPSHOT_BYTES_PER_SECOND", 1e-6)  # no snapshot but the first
+    writer = new_writer(model := make())
+    append_and_compact(log := {}, writer.outputs())
+    for start in range(0, len(rows), 70):
+        batch = [(x, y if n % 7 else None) for n, (x, y) in enumerate(rows[start : start + 70])]
+        model.process(*zip(*batch, strict=True))
+        writer.learned(*zip(*[(x, y) for x, y in batch if y is not None], strict=True))
+        append_and_compact(log, writer.outputs())
+    board, ledger = read_back(log)
+    assert not load_snapshot(SMALL_RECORDS, board.snapshots[SEAT]).classes
+    restored = load_shard(SMALL_RECORDS, SEAT, board, ledger)
+    assert prequential(restored, rows) == prequential(model, rows)
 
 
 def test_a_snapshot_without_its_chunks_is_not_taken_for_no_state():

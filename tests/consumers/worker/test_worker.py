@@ -23,12 +23,14 @@ def headers(message):
 
 @pytest.mark.parametrize("kind", ["naive", "weighted", "gaussian", "adaptive"])
 def test_answers_are_exactly_the_librarys_across_a_restart(make_stage, client_name, kind):
-    stage = make_stage(client_name, model={"kind": kind}, worker={"batch_size": 70})
+    """A worker snapshots only as it starts here, so every restart has a journal to replay."""
+    worker = {"batch_size": 70, "share_interval_ms": 600_000}
+    stage = make_stage(client_name, model={"kind": kind}, worker=worker)
     events = examples(600)
     for event in events[::7]:
         del event["label"]
-    for half in (events[:300], events[300:]):
-        stage.send("events", half)
+    for start in range(0, len(events), 200):
+        stage.send("events", events[start : start + 200])
         stage.drain()
 
     model = sb.MODELS[kind]()
