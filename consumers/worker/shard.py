@@ -31,8 +31,9 @@ ROW_BYTES = 100
 def replay(model: sb.BayesClassifier, manifest: Manifest, journal: Mapping[int, bytes]) -> None:
     """Learn the rows that were committed after the snapshot.
 
-    Each is predicted first, as it was then. Without that `GaussianBayes` adds rows in groups, and
-    rounds differently.
+    Each is predicted first, as a lone worker does with inline labels, whose answers must match the
+    library's to the last bit. Without that `GaussianBayes` adds rows in groups, and rounds
+    differently.
     """
     parts = takewhile(journal.__contains__, count(manifest.next_rows))
     for rows, labels in stored.unframe(b"".join(journal[part] for part in parts)):
