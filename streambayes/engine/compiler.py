@@ -1,16 +1,14 @@
 """Compiles kernels with numba and caches them on disk."""
 
 import contextlib
-import functools
-import hashlib
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
 
+from streambayes.engine.fingerprint import fingerprint
 from streambayes.engine.objects import ObjectType
 from streambayes.engine.pointers import BlockType
 
@@ -44,12 +42,6 @@ def inlined(function: F) -> F:
     return cast(F, _njit(**_INNER, inline="always")(function))
 
 
-@functools.cache
-def _source_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
-
-
 class _Cache(FunctionCache):
     """Numba's cache, for an entry point whose name already says what it was built from."""
 
@@ -68,8 +60,7 @@ class _Cache(FunctionCache):
 
 def entry_point(function: Callable[..., int], *arguments: Any) -> Callable[..., int]:
     """Compile `function` for calls from Python. An argument is a block's address or an `object`."""
-    # Numba notices changes to a function's own file only, so the name covers the whole package.
-    function.__qualname__ = f"{arguments[0].__name__}_{_source_digest()}"
+    function.__qualname__ = f"{arguments[0].__name__}_{fingerprint(function, arguments)}"
     dispatcher: Any = _njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable directory: compile in each process
         dispatcher._cache = _Cache(function)
