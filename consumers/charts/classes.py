@@ -21,7 +21,7 @@ def confusion(tally: Tally, max_names: int = 25) -> Figure:
     names = [text(label, 20) for label in shown] + ["(others)"] * (len(labels) > MAX_CLASSES)
     counts = [[0] * len(names) for _ in names]
     for (true, predicted), count in tally.confusion.items():
-        counts[position.get(true, -1)][position.get(predicted, -1)] += count
+        counts[position.get(true, -1)][position.get(predicted, -1)] += round(count)
     numbered = len(names) <= MAX_NUMBERED
     heatmap = {
         "type": "heatmap",

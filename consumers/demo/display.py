@@ -27,7 +27,7 @@ def summary(figures: Figures, seconds: float) -> RenderableType:
     totals = figures.process
     if not totals.events:
         return "Stopped before the first event."
-    models = _table("Model", f"Last {figures.window.answered:,} labels")
+    models = _table("Model", f"Last {figures.window.rows:,} labels")
     served, majority, previous, *challengers = figures.accuracy
     models.add_row(f"{type(figures.model).__name__} (served)", percent(served))
     for name, accuracy in zip(figures.challengers, challengers, strict=True):

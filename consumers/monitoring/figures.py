@@ -19,8 +19,8 @@ from consumers.monitoring.durations import Durations
 from consumers.monitoring.history import History, Point
 from consumers.monitoring.shift import AttributeShift, short_name
 from consumers.monitoring.totals import Totals
-from consumers.scoring import BASELINES, Codebook, Outcomes, Tally
-from consumers.scoring.outcomes import NONE, Cost
+from consumers.scoring import BASELINES, Codebook, Losses, Outcomes, Tally
+from consumers.scoring.outcomes import NONE
 from consumers.scoring.tally import ratio
 
 if TYPE_CHECKING:
@@ -89,8 +89,10 @@ class Figures:
         self._summarised: tuple[int, object] = (0, None)
 
     @property
-    def cost(self) -> Cost | None:
-        return None if self.risk is None else self.risk.cost
+    def cost(self) -> Losses | None:
+        if (risk := self.risk) is None:
+            return None
+        return lambda y, options: np.array([[risk.cost(true, d) for d in options] for true in y])
 
     def record(
         self,

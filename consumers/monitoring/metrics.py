@@ -59,7 +59,7 @@ def _counters(figures: Figures) -> Iterator[Metric]:
     yield _counter("drop_reasons", "What was given up, by reason.", totals.dropped, "reason")
 
     names = {label: short_name(label) for label in figures.codebook.labels[:MAX_CLASSES]}
-    cells: Counter[tuple[str, ...]] = Counter()
+    cells: Any = Counter()
     for pair, count in tally.confusion.items():
         cells[tuple(names.get(label, "(others)") for label in pair)] += count
     yield _counter("confusion", "Scored labels by class.", cells, "actual", "predicted")

@@ -112,7 +112,16 @@ class Receipts:
         predicted, decided = self._decode(records["predicted"]), self._decode(records["decided"])
         predicted[(predicted == NONE) & (records["predicted"] != 0)] = UNKNOWN
         return Outcomes(
-            true, predicted, confidence, likelihood, decided, records["rejected"], guesses
+            true=true,
+            weight=np.ones(len(true)),
+            predicted=predicted,
+            confidence=confidence,
+            likelihood=likelihood,
+            classes=self._decode(records["classes"]),
+            probabilities=records["probabilities"].astype(float),
+            decided=decided,
+            rejected=records["rejected"],
+            guesses=guesses,
         )
 
     def _decode(self, hashes: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ def status(figures: Figures) -> Status:
     accuracy = figures.window.accuracy
     if accuracy is None:
         return Status("waiting for labels", "neutral", "Accuracy shows once labels arrive.")
-    score = f"{accuracy:.1%} of the last {figures.window.answered:,} labels were predicted right."
+    score = f"{accuracy:.1%} of the last {figures.window.rows:,} labels were predicted right."
     drift = next((d for d in reversed(figures.drifts) if d.direction == "worse"), None)
     if drift and (now - drift.time < DRIFT_SECONDS or totals.labels - drift.labels < WINDOW):
         fall = f"Accuracy fell {_span(now - drift.time)} ago, from {drift.before:.0%}."

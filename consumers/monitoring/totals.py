@@ -24,10 +24,11 @@ class Totals(msgspec.Struct):
 
     @property
     def labels(self) -> int:
-        return self.tally.answered + self.tally.unanswered
+        return round(self.tally.answered + self.tally.unanswered)
 
     def to_bytes(self) -> bytes:
-        return bytes([VERSION]) + msgspec.msgpack.encode(self)
+        tally = msgspec.structs.replace(self.tally, rankings={})
+        return bytes([VERSION]) + msgspec.msgpack.encode(msgspec.structs.replace(self, tally=tally))
 
     @classmethod
     def from_bytes(cls, stored: Iterable[bytes]) -> Totals:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     import streambayes as sb
 
 Label = str | int | float | bool
-Cost = Callable[[Any, Any], float]
 NONE = -1
 UNKNOWN = -2  # another worker predicted a class that the codebook lacks, so not the true one
+RANKED_CLASSES = 50  # the model's oldest classes, whose probabilities are kept for ranking
 
 
 class Codebook(dict[Any, int]):
@@ -37,15 +37,18 @@ class Codebook(dict[Any, int]):
 
 
 class Outcomes(NamedTuple):
-    """Arrays of shape (rows,). Labels are codes of one `Codebook`, and -1 is no answer."""
+    """Arrays whose first axis is the row. Labels are codes of one `Codebook`; -1 is no answer."""
 
     true: np.ndarray
+    weight: np.ndarray  # how many rows of the stream this one stands for
     predicted: np.ndarray
     confidence: np.ndarray  # the probability given to the predicted class
     likelihood: np.ndarray  # the probability given to the true class
+    classes: np.ndarray  # (rows, ranked classes)
+    probabilities: np.ndarray  # (rows, ranked classes)
     decided: np.ndarray  # the decision of least risk; -1 without a loss
     rejected: np.ndarray  # whether that decision was no class
-    guesses: np.ndarray  # (rows, rivals): what the baselines, and any challengers, said
+    guesses: np.ndarray  # (rows, guessers): what the baselines, and any challengers, said
 
     @classmethod
     def of(
@@ -56,7 +59,7 @@ class Outcomes(NamedTuple):
         decisions: sb.Decisions | None,
         guesses: np.ndarray,
     ) -> Outcomes:
-        """Compare a model's answers with the codes of the true labels."""
+        """Compare a model's answers with the codes of the true labels. Each row has weight 1."""
         rows = np.arange(len(true))
         classes = codebook.encode([*answers.classes, None])
         confidence = likelihood = np.zeros(len(true))
@@ -66,19 +69,49 @@ class Outcomes(NamedTuple):
             column = column_of[true]
             confidence = answers.probabilities[rows, answers.best]
             likelihood = np.where(column == NONE, 0.0, answers.probabilities[rows, column])
-        decided, rejected = np.full(len(true), NONE), np.zeros(len(true), bool)
+        decided = np.full(len(true), NONE)
         if decisions is not None:
             decided = codebook.pick(decisions.options, decisions.best)
-            rejected = ~np.isin(decided, classes)
-        return cls(true, classes[answers.best], confidence, likelihood, decided, rejected, guesses)
+        is_class = np.zeros(len(codebook), bool)
+        is_class[classes] = True
+        ranked = classes[:-1][:RANKED_CLASSES]
+        return cls(
+            true=true,
+            weight=np.ones(len(true)),
+            predicted=classes[answers.best],
+            confidence=confidence,
+            likelihood=likelihood,
+            classes=np.broadcast_to(ranked, (len(true), len(ranked))),
+            probabilities=answers.probabilities[:, : len(ranked)],
+            decided=decided,
+            rejected=~is_class[decided],
+            guesses=guesses,
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Outcomes]) -> Outcomes:
-        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+        if len(parts) == 1:
+            return parts[0]
+        width = max(part.classes.shape[1] for part in parts)
+        padded = [part._padded(width) for part in parts]
+        return cls(*map(np.concatenate, zip(*padded, strict=True)))
 
     def take(self, rows: np.ndarray | slice) -> Outcomes:
         return Outcomes(*(column[rows] for column in self))
 
+    def where(self, wanted: np.ndarray) -> Outcomes:
+        return self if wanted.all() else self.take(wanted)
+
     def answered(self) -> Outcomes:
-        has_answer = self.predicted != NONE
-        return self if has_answer.all() else self.take(has_answer)
+        """The rows that have both a label and an answer."""
+        return self.where((self.true != NONE) & (self.predicted != NONE))
+
+    def _padded(self, width: int) -> Outcomes:
+        missing = width - self.classes.shape[1]
+        if not missing:
+            return self
+        margins = ((0, 0), (0, missing))
+        return self._replace(
+            classes=np.pad(self.classes, margins, constant_values=NONE),
+            probabilities=np.pad(self.probabilities, margins),
+        )

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from consumers.scoring.baselines import BASELINES, Baselines
-from consumers.scoring.outcomes import NONE, Codebook, Cost, Label, Outcomes
-from consumers.scoring.tally import Tally
+from consumers.scoring.outcomes import Codebook, Label, Outcomes
+from consumers.scoring.tally import Losses, Tally
 
 if TYPE_CHECKING:
     import streambayes as sb
@@ -18,28 +18,46 @@ if TYPE_CHECKING:
 class Scorer:
     """Keeps the running `tally` of a model's answers.
 
-    `cost(true, decided)` prices decisions, as `MinimumRisk.cost` does. With `delay`, the
-    baselines see each label that many rows late, as the model does.
+    With `delay`, the baselines see each label that many rows late, as the model does.
     """
 
-    def __init__(self, cost: Cost | None = None, delay: int = 0) -> None:
+    def __init__(self, delay: int = 0) -> None:
         self.tally = Tally()
-        self._cost = cost
+        self._delay = delay
         self._codebook = Codebook()
         self._baselines = Baselines()
-        self._delayed = np.full((delay, len(BASELINES)), NONE)
+        self._rows = 0
+        # The baselines' guesses before each of the latest rows, as far back as may be needed.
+        self._guesses = np.empty((0, len(BASELINES)), np.intp)
 
     def add(
         self,
         labels: Sequence[Label | None],
         answers: sb.Answers,
         decisions: sb.Decisions | None = None,
+        *,
+        losses: Losses | None = None,
+        weights: Sequence[float] | np.ndarray | None = None,
+        known: np.ndarray | None = None,
     ) -> Tally:
-        """Score one answer per label, skipping labels of None. Returns this batch's own tally."""
+        """Score one answer per label, skipping labels of None. Returns this batch's own tally.
+
+        `losses` prices the `decisions`. `known` stands in for `delay`: for each row, how many of
+        the stream's first rows had their label by then. It never falls.
+        """
         true = self._codebook.encode(labels)
-        guesses = np.concatenate([self._delayed, self._baselines.process(true)])
-        guesses, self._delayed = guesses[: len(true)], guesses[len(true) :]
-        outcomes = Outcomes.of(self._codebook, true, answers, decisions, guesses)
-        batch = Tally.of(outcomes.take(true != NONE), self._codebook.labels, self._cost)
+        outcomes = Outcomes.of(self._codebook, true, answers, decisions, self._guess(true, known))
+        if weights is not None:
+            outcomes = outcomes._replace(weight=np.asarray(weights, float))
+        batch = Tally.of(outcomes, self._codebook.labels, losses)
         self.tally += batch
         return batch
+
+    def _guess(self, true: np.ndarray, known: np.ndarray | None) -> np.ndarray:
+        first = self._rows - len(self._guesses)
+        guesses = np.concatenate([self._guesses, self._baselines.process(true)])
+        if known is None:
+            known = np.maximum(np.arange(self._rows, self._rows + len(true)) - self._delay, 0)
+        self._rows += len(true)
+        self._guesses = guesses[known[-1] - first :] if len(true) else guesses
+        return guesses.take(known - first, axis=0)

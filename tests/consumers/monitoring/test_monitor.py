@@ -122,13 +122,13 @@ def test_a_predicted_class_that_has_not_reached_the_scoring_worker_is_still_an_a
     second.monitor.labelled(X, ["old"], first.predict(X, receipts=True))
     second.monitor.committed()
     tally = second.figures.process.tally
-    assert (tally.answered, tally.correct, tally.unanswered, tally.confusion) == (1, 0, 0, {})
+    assert (tally.answered, tally.correct, tally.unanswered) == (1, 0, 0)
     assert charts.confusion(tally) and tally.summary()
     second.monitor.labelled(X, ["new"], first.predict(X, receipts=True))
     second.monitor.committed()
     second.wait(1)
     assert second.figures.window.accuracy == 0.5
-    assert second.figures.window.confusion == {("new", "new"): 1}
+    assert second.figures.window.confusion == {("new", "new"): 1, ("old", None): 1}
 
 
 def test_a_challenger_learns_late_labels_as_the_champion_does():

@@ -19,10 +19,14 @@ def stream(rows, classes, seed=0):
 
 def score(X, y, size, risk=None, model=None, **options):
     model = model or sb.NaiveBayes()
-    scorer = Scorer(risk and risk.cost, **options)
+    scorer = Scorer(**options)
     for start in range(0, len(X), size):
         answers = model.process(X[start : start + size], y[start : start + size])
-        scorer.add(y[start : start + size], answers, risk and risk.decide(answers))
+        decisions = risk and risk.decide(answers)
+        losses = risk and (
+            lambda y, options: np.array([[risk.cost(t, d) for d in options] for t in y])
+        )
+        scorer.add(y[start : start + size], answers, decisions, losses=losses)
     return scorer.tally
 
 
@@ -80,6 +84,20 @@ def test_delayed_baselines_see_only_the_labels_that_have_arrived():
     guesses = obvious_guesses(y)
     expected = [sum(guesses[i - 30][k] == y[i] for i in range(30, 400)) for k in (0, 1)]
     assert score(X, y, 17, delay=30).baseline_hits == expected
+
+
+def test_baselines_follow_a_delay_that_varies():
+    X, y = stream(400, 3)
+    known = np.maximum.accumulate(np.arange(400) - np.random.default_rng(0).integers(60, size=400))
+    known = known.clip(0)
+    answers, scorer = sb.NaiveBayes().process(X, y), Scorer()
+    for start in range(0, 400, 50):
+        rows = slice(start, start + 50)
+        part = sb.Answers(answers.classes, *(column[rows] for column in answers[1:4]))
+        scorer.add(y[rows], part, known=known[rows])
+    guesses = obvious_guesses(y)
+    expected = [sum(guesses[known[i]][k] == y[i] for i in range(1, 400)) for k in (0, 1)]
+    assert scorer.tally.baseline_hits == expected
 
 
 def test_rejections_are_priced_and_counted_apart():
