@@ -6,7 +6,7 @@ from typing import Any
 
 from streambayes.engine.fields import Vector
 from streambayes.inputs.kinds import CATEGORICAL, NUMERIC
-from streambayes.inputs.values import as_category, is_marker, is_numeric
+from streambayes.inputs.values import as_category, is_filler, is_numeric
 
 _TRIAL = 40  # values
 
@@ -35,7 +35,7 @@ class Attribute:
     def verdict(self, value: Any) -> str | None:
         """Count a value during the trial. Returns the kind, once that is decided."""
         category, trial = as_category(value), self.trial
-        if not trial or category is None or is_marker(category):
+        if not trial or category is None or is_filler(category):
             return None
         trial[0] += 1
         trial[1] += isinstance(value, str) and not is_numeric(value)
@@ -46,7 +46,7 @@ class Attribute:
     def is_mostly_words(self, uses: Vector, cell_uses: Vector) -> bool:
         """Whether it was learned more as real categories than as numbers, in merged models."""
         numbers = uses[self.number] - cell_uses[list(self.cells.values())].sum()
-        words = [cell for key, cell in self.cells.items() if not is_marker(key)]
+        words = [cell for key, cell in self.cells.items() if not is_filler(key)]
         return cell_uses[words].sum() > numbers and not _is_stray(self.cells)
 
 
@@ -54,6 +54,6 @@ def _is_stray(categories: Collection[str]) -> bool:
     """Whether these are only markers, or many numbers and at most two words."""
     if len(categories) > 32:
         return False
-    others = [text for text in categories if not is_marker(text)]
+    others = [text for text in categories if not is_filler(text)]
     words = [text for text in others if text not in ("true", "false") and not is_numeric(text)]
     return not others or (len(words) <= 2 and len(others) - len(words) >= 8)

@@ -1,5 +1,6 @@
 """Takes columns out of pandas, polars and Arrow frames, and out of arrays."""
 
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from streambayes.engine.fields import Vector
+from streambayes.inputs.reading import Reading
 
 
 class Distinct(NamedTuple):
@@ -39,6 +41,25 @@ def distinct(column: Any) -> Distinct:
             return Distinct(coded.dictionary.to_pylist(), coded.indices.to_numpy())
     values = column.to_pylist() if isinstance(column, pa.Array) else list(column)
     return Distinct(values, np.arange(len(values)))
+
+
+def read_numbers(column: pa.Array | pa.ChunkedArray, reading: Reading) -> Vector:
+    """`reading.number` of each cell."""
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+    if is_number or (is_text and reading.decimal != ","):
+        with suppress(pa.ArrowInvalid):
+            numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            return without_missing(numbers, reading)
+    values, indices = distinct(column)
+    return np.array([*map(reading.number, values)], float)[indices]
+
+
+def without_missing(numbers: Vector, reading: Reading) -> Vector:
+    """`numbers` with NaN for those, such as -999, that mark a missing value."""
+    if not reading.missing_numbers:
+        return numbers
+    return np.where(np.isin(numbers, list(reading.missing_numbers)), np.nan, numbers)
 
 
 def numbers_of(frame: nw.DataFrame, names: list[Any]) -> Vector:

@@ -2,62 +2,102 @@
 
 import hashlib
 import math
-from datetime import UTC, date, datetime, time, timedelta
+import re
+import unicodedata
 from decimal import Decimal
+from enum import Enum
 from numbers import Real
 from typing import Any
+from uuid import UUID
 
 import numpy as np
+
+from streambayes.inputs.numbers import LARGEST as LARGEST
+from streambayes.inputs.numbers import TIMES, plain_number
 
 Label = str | int | float | bool
 Name = str | int | tuple
 
-LARGEST = 1e100  # beyond this a number counts as missing, since its square could overflow
 LONGEST_NAME = 1000
 _LONGEST_CATEGORY = 64
-_TIMES = (date, timedelta, np.datetime64, np.timedelta64)
-_SCALARS = (str, Real, Decimal, np.bool_, type(None), *_TIMES)
+_SCALARS = (str, Real, Decimal, np.bool_, type(None), UUID, Enum, *TIMES)
 _FLAGS = dict.fromkeys(("1", "True", "TRUE"), "true") | dict.fromkeys(
     ("0", "False", "FALSE"), "false"
 )
-_MARKERS = frozenset({"n/a", "#n/a", "na", "nan", "null", "none", "inf", "-inf", "?", "-", ""})
+MISSING = frozenset(
+    {"NA", "N/A", "n/a", "<NA>", "?", "NaN", "nan", "NaT", "null", "NULL", "(null)", "\\N"}
+    | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"}  # a spreadsheet's
+)
+_FILLERS = frozenset({"n/a", "#n/a", "na", "nan", "null", "none", "inf", "-inf", "?", "-", ""})
+_NEEDLESS_ZEROS = re.compile(r"-?[0-9]+\.0+")
+as_number = plain_number
 
 
 def is_scalar(kind: type) -> bool:
     return issubclass(kind, _SCALARS) or kind.__name__ == "NAType"  # pandas' missing value
 
 
-def _seconds(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        value = value.astype(f"{value.dtype.kind}8[us]").item()
-    if isinstance(value, date):
-        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return value.total_seconds() if isinstance(value, timedelta) else None
+def is_missing(text: str) -> bool:
+    """Whether `text` is blank, or a usual way to write that there is no value."""
+    trimmed = text.strip()
+    return not trimmed or trimmed in MISSING
 
 
-def as_number(value: Any) -> float:
-    """The number that `value` is or spells, else NaN. Dates and durations count in seconds."""
-    try:
-        number = float(_seconds(value) if isinstance(value, _TIMES) else value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-    return number if abs(number) <= LARGEST else math.nan
+def is_filler(category: str) -> bool:
+    """Whether `category` may be a real one, but among numbers only says that one is missing."""
+    return category.strip().lower() in _FILLERS
 
 
 def as_category(value: Any) -> str | None:
-    """One spelling for each category, so that 3, 3.0 and "3" agree. None if it is missing."""
-    if isinstance(value, str):
-        text = str.__str__(value)
-    elif math.isnan(number := as_number(value)):
+    """`value` as text, such that 3, 3.0 and "3" agree. None if it is missing."""
+    text = str.__str__(value) if isinstance(value, str) else _spelt(value)
+    return _key(text) if text else None
+
+
+def tidy_category(value: Any, missing: frozenset[str] = MISSING) -> str | None:
+    """One spelling for each category, however it is padded, cased or composed. None if missing.
+
+    >>> {tidy_category(value) for value in ("Köln", " KÖLN", "ko\u0308ln\t")}
+    {'köln'}
+    >>> tidy_category("5.0"), tidy_category("aZ3k"), tidy_category("N/A")
+    ('5', 'aZ3k', None)
+    """
+    text = str.strip(value) if isinstance(value, str) else _spelt(value)
+    if not text or text in missing:
         return None
-    elif isinstance(value, int | np.integer):
-        text = str(int(value))
-    else:
-        text = str(int(number)) if number.is_integer() else repr(number)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+    if not text.islower() and not _case_matters(text):
+        text = text.casefold()
+    if text[-1] == "0" and "." in text and _NEEDLESS_ZEROS.fullmatch(text):
+        text = text.partition(".")[0]
+    return _key(text)
+
+
+def _case_matters(text: str) -> bool:
+    """Whether `text` is one letter, or a token such as "aZ3k" that mixes digits and both cases."""
+    if len(text) == 1:
+        return True
+    return not (text.isupper() or text.isalpha() or text.istitle()) and text.isalnum()
+
+
+def _spelt(value: Any) -> str | None:
+    if isinstance(value, Enum):
+        return value.value if isinstance(value.value, str) else _spelt(value.value)
+    if isinstance(value, UUID):
+        return str(value)
+    number = plain_number(value)
+    if math.isnan(number):
+        return None
+    if isinstance(value, int | np.integer | Decimal) and value == int(value):
+        return str(int(value))
+    return str(int(number)) if number.is_integer() else repr(number)
+
+
+def _key(text: str) -> str:
     if len(text) > _LONGEST_CATEGORY or not text.isprintable():
         return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
-    return _FLAGS.get(text, text) or None
+    return _FLAGS.get(text, text)
 
 
 def is_numeric(value: Any) -> bool:
@@ -66,21 +106,24 @@ def is_numeric(value: Any) -> bool:
         return False
     if isinstance(value, str) and ("_" in value or (value[:1] == "0" and value[1:2].isdigit())):
         return False
-    return not math.isnan(as_number(value))
-
-
-def is_marker(category: str) -> bool:
-    """Whether `category` is a usual way to write that a number is missing."""
-    return category.strip().lower() in _MARKERS
+    return not math.isnan(plain_number(value))
 
 
 def _plain(value: Any) -> Any:
     """`value` as the Python scalar that a model file can hold, else None."""
-    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, str):
-        storable = len(value) <= LONGEST_NAME and value.encode(errors="replace").decode() == value
-        return value if storable else None
-    return value if isinstance(value, int | float) and -(2**63) <= value < 2**63 else None
+        text = str.__str__(value)  # of a subclass, too
+        storable = len(text) <= LONGEST_NAME and text.encode(errors="replace").decode() == text
+        return text if storable else None
+    if not (isinstance(value, int | float) and -(2**63) <= value < 2**63):
+        return None
+    if isinstance(value, bool):
+        return value
+    return int(value) if isinstance(value, int) else float(value)
 
 
 def as_label(value: Any) -> Label:
