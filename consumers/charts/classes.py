@@ -1,71 +1,23 @@
-"""Charts of a tally: the confusion matrix and the calibration plot."""
+"""Charts of the tallies of one or more models: calibration, and precision against recall."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from consumers.charts.style import COLOURS, GREY, Figure, figure, text
+import numpy as np
+
+from consumers.charts.names import distinct
+from consumers.charts.style import GREY, Figure, figure, text
 from consumers.scoring import Tally
+from consumers.scoring.window import rare_classes
 
-MAX_CLASSES = 50
-MAX_NUMBERED = 10
-
-
-def confusion(tally: Tally, max_names: int = 25) -> Figure:
-    """Rows are true classes, shaded by their share of the row. The rarest classes are pooled.
-
-    An axis names at most `max_names` of them; hovering shows the rest.
-    """
-    labels = [row["label"] for row in tally.per_class()]
-    shown = sorted(labels[:MAX_CLASSES], key=lambda label: (isinstance(label, str), label))
-    position = {label: index for index, label in enumerate(shown)}
-    names = [text(label, 20) for label in shown] + ["(others)"] * (len(labels) > MAX_CLASSES)
-    counts = [[0] * len(names) for _ in names]
-    for (true, predicted), count in tally.confusion.items():
-        counts[position.get(true, -1)][position.get(predicted, -1)] += round(count)
-    numbered = len(names) <= MAX_NUMBERED
-    heatmap = {
-        "type": "heatmap",
-        "z": [[round(count / total, 3) for count in row] for row, total in _with_sums(counts)],
-        "text": [[str(count or "") for count in row] for row in counts],
-        "texttemplate": "%{text}" if numbered else "",
-        "hovertext": [
-            [
-                f"{true} taken for {name}: {n:,}" if n else ""
-                for name, n in zip(names, row, strict=True)
-            ]
-            for true, row in zip(names, counts, strict=True)
-        ],
-        "hoverinfo": "text",
-        "colorscale": [[0, "#f5f7fb"], [0.15, "#c5d4f7"], [1, COLOURS[0]]],
-        "zmin": 0,
-        "zmax": 1,
-        "showscale": False,
-        "xgap": 1,
-        "ygap": 1,
-    }
-    step = 1 + len(names) // (max_names + 1)
-    axis: dict[str, Any] = {
-        "tickvals": list(range(0, len(names), step)),
-        "ticktext": names[::step],
-        "tickfont": {"size": 12 if numbered else 10},
-        "ticks": "",
-        "showgrid": False,
-    }
-    return figure(
-        [heatmap] if names else [],
-        axis | {"title": {"text": "predicted"}},
-        axis | {"title": {"text": "true", "standoff": 10}, "autorange": "reversed"},
-    )
-
-
-def _with_sums(counts: list[list[int]]) -> list[tuple[list[int], int]]:
-    return [(row, sum(row) or 1) for row in counts]
+_SHARE_AXIS = {"range": [0, 1.06], "tickformat": ".0%", "dtick": 0.25}
+_GUIDE = {"type": "line", "layer": "below", "line": {"color": GREY, "width": 1, "dash": "dot"}}
 
 
 def calibration(tallies: Mapping[str, Tally]) -> Figure:
     """For each model, how often answers of a given confidence were right."""
     traces = []
-    for name, tally in tallies.items():
+    for name, tally in zip(distinct(tallies).values(), tallies.values(), strict=True):
         bins = tally.calibration()
         traces.append(
             {
@@ -80,12 +32,50 @@ def calibration(tallies: Mapping[str, Tally]) -> Figure:
                 "hovertemplate": "said %{x:.1%}, right %{y:.1%} of %{customdata:,}<extra></extra>",
             }
         )
-    axis = {"range": [0, 1.06], "tickformat": ".0%", "dtick": 0.25}
-    diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "layer": "below"}
     return figure(
         traces,
-        axis | {"title": {"text": "confidence"}},
-        axis | {"title": {"text": "share right"}},
-        shapes=[diagonal | {"line": {"color": GREY, "width": 1, "dash": "dot"}}],
+        _SHARE_AXIS | {"title": {"text": "confidence"}},
+        _SHARE_AXIS | {"title": {"text": "share right"}},
+        shapes=[_GUIDE | {"x0": 0, "y0": 0, "x1": 1, "y1": 1}],
+        showlegend=len(traces) > 1,
+    )
+
+
+def class_to_catch(tally: Tally) -> Any:
+    """The class whose curve is worth a chart: the rarer of two, or one far rarer than the rest."""
+    support = tally.support
+    return tally.rare_class if len(support) == 2 or rare_classes(support) else None
+
+
+def precision_recall(tallies: Mapping[str, Tally], label: Any) -> Figure | None:
+    """One class against the rest. The dotted line is its share: what flagging at random gives."""
+    traces = []
+    share = None
+    for name, tally in zip(distinct(tallies).values(), tallies.values(), strict=True):
+        if (curve := tally.curve(label)) is None:
+            continue
+        share = float(curve.precision[-1])
+        steps = np.diff(curve.recall, prepend=0) > 0
+        steps = np.append(steps.argmax(), np.flatnonzero(steps))  # the first reaches back to 0
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "name": text(name),
+                "x": [0, *curve.recall[steps[1:]].round(4).tolist()],
+                "y": curve.precision[steps].round(4).tolist(),
+                "customdata": np.column_stack([curve.threshold, curve.flagged])[steps].tolist(),
+                "line": {"width": 1.8, "shape": "vh"},
+                "hovertemplate": "threshold %{customdata[0]:.3~r}<br>flags %{customdata[1]:.2%}"
+                "<br>precision %{y:.1%}<br>recall %{x:.1%}<extra></extra>",
+            }
+        )
+    if not traces:
+        return None
+    return figure(
+        traces,
+        _SHARE_AXIS | {"title": {"text": "recall"}},
+        _SHARE_AXIS | {"title": {"text": "precision"}},
+        shapes=[_GUIDE | {"x0": 0, "y0": share, "x1": 1, "y1": share}],
         showlegend=len(traces) > 1,
     )

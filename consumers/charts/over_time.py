@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from consumers.charts.style import COLOURS, GREY, RED, Figure, figure, text
+from consumers.charts.names import distinct, in_natural_order
+from consumers.charts.style import COLOURS, GREY, PALE_GREEN, RED, Figure, figure, text
 
-Series = Mapping[str, Sequence[float | None]]
+Series = Mapping[Any, Sequence[float | None]]
 
 _CLOCK = {
     "type": "date",
@@ -19,8 +20,9 @@ _CLOCK = {
 
 def lines(x: Sequence[float], series: Series, x_title: str | None = None, **yaxis: Any) -> Figure:
     """One line for each entry of `series`. Further arguments set up the y axis."""
+    names = distinct(series, 28)
     traces = [
-        {"type": "scatter", "mode": "lines", "name": text(name, 28), "x": x, "y": y}
+        {"type": "scatter", "mode": "lines", "name": text(names[name]), "x": x, "y": y}
         | {"line": {"width": 1.6}}
         for name, y in series.items()
     ]
@@ -51,7 +53,7 @@ def accuracy(
         trace["line"] = {"width": 1.3, "color": GREY, "dash": dash}
     chart["layout"]["shapes"] = [
         {"type": "line", "x0": at, "x1": at, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-        | {"line": {"color": RED if worse else "#c3dccd", "width": 1.5 if worse else 1}}
+        | {"line": {"color": RED if worse else PALE_GREEN, "width": 1.5 if worse else 1}}
         for at, worse in drifts
     ]
     latest = [at for at, worse in drifts if worse][-1:]
@@ -63,13 +65,18 @@ def accuracy(
     return chart
 
 
+def has_weights(history: Sequence[Mapping[Any, float]]) -> bool:
+    """Whether the model weighs its attributes at all."""
+    return any(weight != 1 for point in history for weight in point.values())
+
+
 def weights(
     x: Sequence[float], history: Sequence[Mapping[Any, float]], x_title: str | None = None
 ) -> Figure:
     """The heaviest attributes. `history` holds `model.weights` for each x."""
     latest = history[-1] if history else {}
-    names = sorted(sorted(latest, key=latest.__getitem__, reverse=True)[: len(COLOURS)], key=str)
-    series = {str(name): [point.get(name) for point in history] for name in names}
+    heaviest = sorted(latest, key=latest.__getitem__, reverse=True)[: len(COLOURS)]
+    series = {name: [point.get(name) for point in history] for name in in_natural_order(heaviest)}
     chart = lines(x, series, x_title)
     chart["layout"]["showlegend"] = True
     return chart

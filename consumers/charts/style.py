@@ -1,16 +1,20 @@
-"""The look that all charts share."""
+"""The look that all charts share. It suits a light page and a dark one."""
 
 import html
 from importlib.resources import files
 from typing import Any
 
+from consumers.charts.names import isolated
+
 Figure = dict[str, Any]
 
-COLOURS = ("#2457d6", "#e08a1e", "#14967f", "#9a55c9", "#d4568c", "#3aa6d9", "#7d8f2b", "#8c5a3c")
-GREY = "#7b8494"
-RED = "#cf3b3b"
+COLOURS = ("#3b74f2", "#e08a1e", "#17a388", "#a563d6", "#dd5c93", "#3aa6d9", "#8b9c30", "#a8714d")
+GREY = "#858e9e"
+RED = "#d94444"
+PALE_GREEN = "rgba(40, 160, 100, 0.35)"
+_CLEAR = "rgba(0, 0, 0, 0)"
 _AXIS = {
-    "gridcolor": "#edf0f4",
+    "gridcolor": "rgba(130, 140, 160, 0.17)",
     "zeroline": False,
     "automargin": True,
     "fixedrange": True,
@@ -23,12 +27,9 @@ def plotly_js() -> bytes:
     return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
 
 
-def text(value: object, limit: int = 40) -> str:
-    """A name or label, shortened in the middle and safe from plotly's markup."""
-    plain = str(value)
-    if len(plain) > limit:
-        plain = f"{plain[: limit // 2]}…{plain[limit // 2 + 1 - limit :]}"
-    return html.escape(plain, quote=False)
+def text(name: str) -> str:
+    """A name, safe from plotly's markup."""
+    return html.escape(isolated(name), quote=False)
 
 
 def figure(
@@ -37,7 +38,9 @@ def figure(
     return {
         "data": traces,
         "layout": {
-            "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#49525f"},
+            "font": {"family": "system-ui, sans-serif", "size": 12},  # theme.css has the colour
+            "paper_bgcolor": _CLEAR,
+            "plot_bgcolor": _CLEAR,
             "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
             "colorway": COLOURS,
             "legend": {
@@ -47,7 +50,7 @@ def figure(
                 "yanchor": "bottom",
                 "font": {"size": 11},
             },
-            "hoverlabel": {"namelength": -1},
+            "hoverlabel": {"namelength": -1, "bgcolor": "#28303d", "font": {"color": "white"}},
             "uirevision": "kept",
             "xaxis": _AXIS | xaxis,
             "yaxis": _AXIS | yaxis,

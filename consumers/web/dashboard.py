@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import msgspec
 from fastapi import APIRouter, Query, Response
 
-from consumers.charts import plotly_js
+from consumers.charts import plotly_js, shared_file
 from consumers.monitoring.figures import Figures
 from consumers.web.view import view
 
@@ -36,6 +36,8 @@ def router(figures: Figures, settings: Settings) -> APIRouter:
 
     @routes.get("/page/{name}")
     def file(name: str) -> Response:
+        if name == "theme.css":
+            return Response(shared_file(name), media_type="text/css")
         if name not in FILES:
             return Response(status_code=404)
         return Response((page / name).read_bytes(), media_type=FILES[name])

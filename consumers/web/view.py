@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from consumers.settings import Settings
 
 SHOWN_ROWS = 50
+_TABLES: Any = charts.templates("consumers.web", "page").get_template("tables.html").module
 BASELINE_NAMES = {"majority": "majority class", "previous": "previous label"}
 
 
@@ -47,6 +48,7 @@ def view(figures: Figures, settings: Settings, span: str, utc_offset: int) -> di
         "classes": [
             row | {"label": short_name(row["label"])} for row in window.per_class()[:SHOWN_ROWS]
         ],
+        "confusion": str(_TABLES.confusion(window)) if window.rows else "",
         "shifts": [shift._asdict() for shift in shifts[:SHOWN_ROWS]],
         "attributes": Counter(shift.state for shift in shifts),
         "example": example and {settings.messages.features_field: example},
@@ -102,6 +104,5 @@ def _charts(
             marks,
         ),
         "log_loss": charts.lines(x, {"log loss": [point.log_loss for point in points]}),
-        "confusion": charts.confusion(window, max_names=100),
         "calibration": charts.calibration({models[0]: window}),
     }

@@ -72,7 +72,8 @@ function showTables({ shifts, attributes, classes, letters, reasons, dropped }) 
   ])));
 }
 
-async function showCharts({ charts, classes }) {
+async function showCharts({ charts, classes, confusion }) {
+  $("confusion").innerHTML = confusion; // escaped by its template
   document.body.classList.toggle("many-classes", classes.length > 12);
   $("cost-panel").hidden = !charts.cost;
   for (const node of document.querySelectorAll(".chart")) {

@@ -89,10 +89,9 @@ def test_the_report_stands_alone_and_keeps_names_as_text(cli, payments):
     tags = Page(Path("report.html").read_text("utf-8")).tags
     assert not [tag for tag, attributes in tags if tag == "img" or "src" in attributes]
     figures = [json.loads(a["data-figure"]) for _, a in tags if "data-figure" in a]
-    accuracy, _, weights, confusion = (figure["data"] for figure in figures)
+    accuracy, *_, weights = (figure["data"] for figure in figures)
     assert accuracy[0]["x"][-1] == 300
     assert len(weights) == 3
-    assert sum(int(cell or 0) for row in confusion[0]["text"] for cell in row) == 299
 
 
 @pytest.mark.parametrize("kind", ["naive", "weighted", "gaussian", "adaptive"])

@@ -5,7 +5,6 @@ import pytest
 from river import drift
 
 import streambayes as sb
-from consumers import charts
 from consumers.errors import UserError
 from consumers.monitoring.drift import DriftDetector
 from consumers.monitoring.metrics import FiguresCollector
@@ -123,7 +122,7 @@ def test_a_predicted_class_that_has_not_reached_the_scoring_worker_is_still_an_a
     second.monitor.committed()
     tally = second.figures.process.tally
     assert (tally.answered, tally.correct, tally.unanswered) == (1, 0, 0)
-    assert charts.confusion(tally) and tally.summary()
+    assert tally.summary()
     second.monitor.labelled(X, ["new"], first.predict(X, receipts=True))
     second.monitor.committed()
     second.wait(1)

@@ -57,7 +57,7 @@ def test_the_running_demo_fills_the_page_shows_its_drift_and_ends_on_ctrl_c(visi
             for chart in CHARTS:
                 expect(page.locator(f"#{chart} .trace path").first).to_be_attached()
             expect(page.locator("#accuracy .legendtext")).to_have_count(6)
-            expect(page.locator("#confusion .hm image")).to_be_attached()
+            expect(page.locator("#confusion table")).to_be_attached()
             expect(page.locator("#classes")).to_contain_text("foliage")
             expect(page.locator("#whose")).to_contain_text("partitions 0, 1, 2, 3")
             page.get_by_role("button", name="Predict").click()
@@ -83,7 +83,7 @@ def test_markup_stays_text(start, visit):
     client = start(rig, {"port": 0, "token": "secret"})
     page = visit(client.base_url, http_credentials={"username": "me", "password": "secret"})
     expect(page.locator("#weights .legendtext")).to_have_text(MARKUP)
-    expect(page.locator("#confusion .ytick", has_text="<a href")).to_have_count(1)
+    expect(page.locator("#confusion tbody th", has_text="<a href")).to_have_count(1)
     expect(page.locator("#cost .trace path").first).to_be_attached()
     for place, text in (("classes", SCRIPT), ("shifts", MARKUP), ("letters", SCRIPT)):
         expect(page.locator(f"#{place}")).to_contain_text(text)
