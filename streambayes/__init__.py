@@ -1,5 +1,7 @@
 """Online Bayes classifiers with river's API, on compiled kernels."""
 
+from typing import Any
+
 from streambayes.answers import Answers
 from streambayes.classifiers.adaptive import AdaptiveBayes
 from streambayes.classifiers.base import BayesClassifier, from_bytes, load
@@ -30,3 +32,15 @@ __all__ = [
     "from_bytes",
     "load",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`SklearnClassifier` is imported on first use, so that scikit-learn stays optional."""
+    if name != "SklearnClassifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        from streambayes.scikit import SklearnClassifier
+    except ModuleNotFoundError as error:
+        message = "SklearnClassifier needs scikit-learn: pip install scikit-learn"
+        raise ModuleNotFoundError(message, name=error.name) from error
+    return SklearnClassifier

@@ -31,6 +31,8 @@ def distinct(column: Any) -> Distinct:
         column = series.to_list() if mixed else series.to_arrow()
     elif isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biufU":
         column = pa.array(column)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
     if isinstance(column, pa.Array) and not pa.types.is_nested(column.type):
         if pa.types.is_dictionary(column.type):
             found = distinct(column.indices)
