@@ -3,18 +3,16 @@
 from typing import Any
 
 from streambayes.answers import Answers
+from streambayes.atomic import atomic_write
+from streambayes.catalogue import MODELS, arguments_of, build_model, from_bytes, load
 from streambayes.classifiers.adaptive import AdaptiveBayes
-from streambayes.classifiers.base import BayesClassifier, from_bytes, load
+from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.gaussian import GaussianBayes
 from streambayes.classifiers.naive import NaiveBayes
 from streambayes.classifiers.weighted import WeightedNaiveBayes
 from streambayes.decisions import Decisions, MinimumRisk
 from streambayes.errors import BadRows, ModelFileError
 from streambayes.explanations import PRIOR
-
-MODELS: dict[str, type[BayesClassifier]] = {
-    model.kind: model for model in (NaiveBayes, WeightedNaiveBayes, GaussianBayes, AdaptiveBayes)
-}
 
 __all__ = [
     "MODELS",
@@ -29,6 +27,9 @@ __all__ = [
     "ModelFileError",
     "NaiveBayes",
     "WeightedNaiveBayes",
+    "arguments_of",
+    "atomic_write",
+    "build_model",
     "from_bytes",
     "load",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from streambayes.engine.fields import Vector
-from streambayes.inputs.rows import BAG, CATEGORY, WORD
+from streambayes.inputs.codes import BAG, CATEGORY, WORD, code_of, index_of, tag_of
 from streambayes.inputs.schema import COUNTS, Schema
 from streambayes.inputs.values import Label, Name
 
@@ -19,7 +19,7 @@ def explain(
 ) -> Explanation:
     """`score(entries)` gives each class's score from only those entries of the encoded row."""
     groups = _entries_by_attribute(schema, x, codes)
-    fixed = [entry for entry, code in enumerate(codes) if code == 4 * COUNTS + BAG]
+    fixed = [entry for entry, code in enumerate(codes) if code == code_of(COUNTS, BAG)]
     base = score(fixed)
     share_out = _in_turn if len(groups) <= _MOST_IN_TURN else _each_alone
     credit = share_out(groups, lambda entries: score(sorted(fixed + entries)) - base)
@@ -39,7 +39,8 @@ def _in_turn(groups: Groups, gain: Callable[[list[int]], Vector]) -> dict[Name, 
         for name in order:
             shown += groups[name]
             after = gain(shown)
-            credit[name], before = credit[name] + (after - before) / 2, after
+            credit[name] = credit[name] + (after - before) / 2
+            before = after
     return credit
 
 
@@ -55,7 +56,8 @@ def _entries_by_attribute(schema: Schema, x: Any, codes: list[int]) -> Groups:
     groups: Groups = {}
     bag = COUNTS
     for entry, code in enumerate(codes):
-        index, tag = divmod(code, 4)
+        index = index_of(code)
+        tag = tag_of(code)
         bag = index if tag == BAG else bag
         if tag <= CATEGORY or bag != COUNTS:
             name = schema.attributes[index if tag <= CATEGORY else bag].name
@@ -70,7 +72,8 @@ def describe(explanation: Explanation, x: Any, probabilities: dict[Label, float]
     labels = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
     if not labels:
         return "No answer: the model has learned nothing yet."
-    best, rival = explanation[labels[0]], explanation[labels[min(1, len(labels) - 1)]]
+    best = explanation[labels[0]]
+    rival = explanation[labels[min(1, len(labels) - 1)]]
     table = [["attribute", "value", *map(str, labels)]]
     for name in sorted(best, key=lambda name: -abs(best[name] - rival[name])):
         parts = [f"{explanation[label][name]:.3f}" for label in labels]

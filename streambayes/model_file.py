@@ -6,26 +6,41 @@ One tensor holds the arguments and the schema as MessagePack. Nothing in the fil
 import hashlib
 import os
 import struct
-import uuid
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import safetensors.numpy
 
+from streambayes.atomic import atomic_write
 from streambayes.engine.fields import Vector
 from streambayes.errors import ModelFileError
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"\x89SBAYES\n"
+KINDS: dict[str, Any] = {}
+"""The class that reads each kind of model, by `__setstate__`."""
 _HEADER = struct.Struct("<8sI32s")
 
 
-def encode(description: dict[str, Any], arrays: dict[str, Vector]) -> bytes:
-    packed = np.frombuffer(msgspec.msgpack.encode(description), np.uint8)
+class Contents(NamedTuple):
+    description: dict[str, Any]
+    arrays: dict[str, Vector]
+    defaults: Mapping[str, Any] = {}
+    """From a migration: what stands in for the arrays that an older version lacks."""
+
+
+def encode(contents: Contents, version: int = VERSION) -> bytes:
+    packed = np.frombuffer(msgspec.msgpack.encode(contents.description), np.uint8)
+    arrays = {name: np.ascontiguousarray(each) for name, each in contents.arrays.items()}
     body = safetensors.numpy.save(arrays | {"description": packed})
-    return _HEADER.pack(MAGIC, VERSION, hashlib.sha256(body).digest()) + body
+    return _HEADER.pack(MAGIC, version, hashlib.sha256(body).digest()) + body
+
+
+def write(path: str | os.PathLike[str], contents: Contents) -> None:
+    with atomic_write(path) as draft:
+        draft.write_bytes(encode(contents))
 
 
 def check_magic(start: bytes) -> None:
@@ -33,7 +48,8 @@ def check_magic(start: bytes) -> None:
         raise ModelFileError("this is not a streambayes model file")
 
 
-def decode(data: bytes) -> tuple[dict[str, Any], dict[str, Vector]]:
+def decode(data: bytes) -> tuple[int, Contents]:
+    """The version of a file, and its contents in that version's format."""
     check_magic(data)
     if len(data) < _HEADER.size:
         raise ModelFileError("the model file is truncated")
@@ -47,22 +63,5 @@ def decode(data: bytes) -> tuple[dict[str, Any], dict[str, Vector]]:
     if version < 1 or hashlib.sha256(body).digest() != checksum:
         raise ModelFileError("the model file is truncated or damaged: its checksum is wrong")
     arrays = safetensors.numpy.load(body)
-    return msgspec.msgpack.decode(arrays.pop("description").tobytes()), arrays
-
-
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Readers of `path` see the old file or the new one, whole, even after a crash."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    description = msgspec.msgpack.decode(arrays.pop("description").tobytes())
+    return version, Contents(description, arrays)

@@ -1,21 +1,33 @@
-"""A model's schema and state, kept in step: growing, thinning, merging and running batches."""
+"""A model's schema and state, kept in step: growing, thinning, merging and running rows.
 
-import functools
+An exception can come at any line, from Ctrl-C or from a lack of memory. So `is_sound` is false
+while anything changes, and new arrays are all allocated before any takes its place. The next call
+after an exception finishes a switch that was begun, and drops what was numbered but not learned.
+"""
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from streambayes.classifiers.loop import Recipe, compile_loop
+from streambayes.classifiers.recipe import Recipe
+from streambayes.engine import storing
 from streambayes.engine.fields import Sizes, Vector
+from streambayes.engine.resizing import Change, Moves, apply, deflated, resized
+from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.dicts import MOST_WORDS
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import Kinds
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import LEADING, Schema
+from streambayes.model_file import Contents
+from streambayes.statistics.prior import LARGEST_UNIT
 
-_FORESEEN = 256
-_compiled: Any = functools.cache(compile_loop)
+_LONG_TABLE = 256  # rows, from which components may work ahead
+
+
+def _read_nothing(*_: Any) -> int:
+    return 0
 
 
 class Core:
@@ -24,106 +36,184 @@ class Core:
     def __init__(
         self, recipe: Recipe, state: Any, kinds: Kinds, axes: Sizes, most_joint: int
     ) -> None:
-        self.recipe, self.state, self.axes = recipe, state, axes
+        self.recipe = recipe
+        self.state = state
+        self.axes = {"roles": len(recipe.roles), **axes}
         self.schema = Schema(most_joint)
         self.encoder = Encoder(self.schema, kinds, bool(state.tallies.once_per_row))
-        self.room: dict[str, int] = {"words": MOST_WORDS}
+        self.one_row = OneRow()
+        self.is_sound = True
+        self._room: dict[str, int] = {}  # the arrays' sizes along the schema's axes
+        self._pending: list[Change] = []
         self._covered = 0
 
-    @functools.cached_property
-    def kernel(self) -> Callable[..., int]:
-        return _compiled(self.recipe)
+        # These save the one-row calls a look-up each. Until `prepare`, they read no row.
+        self.address: int = state.address
+        self.reader: int = self.encoder.reader.address
+        self.read: Callable[..., int] = _read_nothing
+        self.loop: Any = None
+        self._adopt(self.schema)
+
+    def repair(self) -> None:
+        """Make the model consistent, if an exception stopped the last change."""
+        if self.is_sound:
+            return
+        apply(self._pending)
+        self.one_row = OneRow()
+        coverage = self.state.coverage
+        classes = self.state.prior.known
+        schema, moves = self.schema.learned(classes, coverage.uses, coverage.cell_uses)
+        schema.widest = min(schema.widest, self._room["width"] - 2)
+        self._adopt(schema, moves)
+        self.state.recount()
+        self.is_sound = True
+
+    def prepare(self) -> None:
+        """Be ready to run rows."""
+        if not self.is_sound:
+            self.repair()
+        if self.read is _read_nothing:
+            self.loop = self.recipe.loop
+            self.read = self.encoder.read
+
+    def begin_learning(self) -> None:
+        """Call this before the schema can change, and `end_learning` once the rows have run."""
+        self.prepare()
+        self.is_sound = False
+
+    def end_learning(self) -> None:
+        if self.schema.full:
+            self.thin()
+        self.is_sound = True
 
     def sizes(self, schema: Schema | None = None) -> dict[str, int]:
-        return (schema or self.schema).sizes() | dict(self.axes)
+        """The size of each axis, without spare room."""
+        return (schema or self.schema).sizes() | self.axes | self.state.extents()
 
-    def make_room(self, words: int = 0) -> bool:
-        """Grow the arrays to fit the schema and so many `words`. False if nothing was new."""
-        if not self.schema.grown and words <= self.room["words"]:
-            return False
+    def make_room(self, words: int = 0) -> None:
+        """Grow the arrays to fit the schema, and a row of so many `words`."""
+        if not self.schema.grown and words <= self._room["words"]:
+            return
+        room = _grown(self._room, self.schema.sizes() | {"words": words})
+        if room != self._room:
+            self._resize(self.schema, room)
+        elif self._covered != len(self.schema.joint):
+            self._cover()
         self.schema.grown = False
-        needed = self.schema.sizes() | {"words": words}
-        short = {axis: size for axis, size in needed.items() if size > self.room.get(axis, -1)}
-        if short:
-            self.room |= {axis: max(n, 2 * self.room.get(axis, 0)) for axis, n in short.items()}
-            self.room["classes"] = max(self.room["classes"], 2)
-            self.room["leading"] = min(self.room["attributes"], LEADING)
-            self.room["joint"] = -(-self.room["joint"] // 4) * 4
-            self.schema.cell_room = self.room["cells"]
-            self._allocate()
-        if short or self._covered != len(self.schema.joint):
-            self._covered = len(self.schema.joint)
-            self.state.cover(self.schema.joint)
-        return True
 
-    def _allocate(self) -> None:
-        terms = self.axes["roles"] * self.room["attributes"] + self.room["width"]
-        self.state.resize(self.room | dict(self.axes) | {"terms": terms})
+    def _resize(self, schema: Schema, room: dict[str, int], moves: Moves | None = None) -> None:
+        terms = self.recipe.most_terms(room["attributes"])
+        sizes = room | self.axes | self.state.extents() | {"terms": max(terms, room["width"])}
+        changes = resized(self.state, sizes, moves)
+        self._switch([*changes, (Core._take, self, (schema, room))])
 
-    def refit(self) -> None:
-        """Start afresh on spare room and derived values, after the state was replaced."""
-        self.room, self.schema.grown = {"words": MOST_WORDS}, True
-        self.make_room()
+    def _take(self, fitted: tuple[Schema, dict[str, int]]) -> None:
+        schema, self._room = fitted
+        schema.cell_room = self._room["cells"]
+        self.schema = schema
+        self._cover()
+
+    def _cover(self) -> None:
+        self.state.cover(self.schema.joint)
+        self._covered = len(self.schema.joint)
+
+    def _switch(self, changes: list[Change]) -> None:
+        was_sound = self.is_sound
+        self.is_sound = False
+        self._pending = changes
+        apply(changes)
+        self._pending = []
+        self.is_sound = was_sound
+
+    def _adopt(self, schema: Schema, moves: Moves | None = None) -> None:
+        """Go over to `schema`, and start afresh on spare room and derived values."""
+        needed = schema.sizes() | {"words": MOST_WORDS, "classes": max(len(schema.classes), 2)}
+        self._resize(schema, _grown({}, needed), moves)
+        schema.grown = False
+        self.encoder.switch(schema)
 
     def run(self, rows: Rows) -> None:
+        """Run a batch of encoded rows."""
         self.make_room(rows.longest() if self.encoder.kinds.has_words else 0)
-        if rows.is_table and rows.count > _FORESEEN and rows.labels.max() < 0:
-            self.state.foresee(rows, lambda: self._run_first(rows))
-        while stopped := self.kernel(self.state.address, rows.address, None, None):
-            rows.done = stopped
-            self.deflate()
-        self.thin()
+        if rows.is_table and rows.count > _LONG_TABLE and rows.labels.max() < 0:
+            self.state.precompute(rows, lambda: self._run_first(rows))
+        self.run_to_end(rows.address)
 
     def _run_first(self, rows: Rows) -> None:
-        count, rows.count = rows.count, 1
-        self.kernel(self.state.address, rows.address, None, None)
+        count = rows.count
+        rows.count = 1
+        self.run_to_end(rows.address)
         rows.count = count
 
-    def deflate(self) -> None:
+    def run_to_end(self, rows: int, answer: dict[Any, float] | None = None) -> None:
+        """Run the rows at this address, doing what the loop stops for on the way."""
+        while self.loop(self.address, rows, self.schema.classes, answer):
+            if self.state.prior.unit > LARGEST_UNIT:
+                self._deflate()
+            else:
+                self._resize(self.schema, self._room)
+
+    def _deflate(self) -> None:
         """Return to a unit of weight of 1."""
-        self.state.deflate(self.state.prior.unit)
-        self._allocate()
+        self._switch(deflated(self.state, self.state.prior.unit))
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Bring deferred statistics up to date, in a unit of weight of 1."""
-        self.run(Rows.table([], np.empty((0, 0)), settle=1).follow(Steps.asking(0, 0), 0))
-        self.deflate()
+        self.prepare()
+        self.run(Rows.table([], np.empty((0, 0)), flush=1).follow(Steps.asking(0, 0), 0))
+        self._deflate()
 
-    def thin(self) -> bool:
-        """Drop the rarest attributes and cells, if a limit was passed."""
-        if not self.schema.full:
-            return False
+    def thin(self) -> None:
+        """Drop the rarest attributes and cells, once a limit is passed."""
         coverage = self.state.coverage
-        schema, moves = self.schema.thinned(coverage.uses, coverage.cell_uses)
-        self.state.renumber(moves, self.sizes(schema))
-        self._replace(schema)
-        return True
-
-    def _replace(self, schema: Schema) -> None:
-        self.schema = schema
-        self.encoder.switch(schema)
-        self.refit()
+        self._adopt(*self.schema.thinned(coverage.uses, coverage.cell_uses))
         self.state.recount()
 
     def absorb(self, others: Sequence["Core"]) -> None:
-        """Merge `others`, which are spoiled, into this one."""
-        schema, cores = Schema(self.schema.most_joint), [self, *others]
+        """Merge `others` into this one. It spoils them, and an exception spoils this one too."""
+        cores = [self, *others]
+        schema = Schema(self.schema.most_joint)
         moves = [schema.adopt(core.schema, range(len(core.schema.attributes))) for core in cores]
+        for core in cores:
+            core.flush()
+        sizes = self.sizes(schema) | {"words": 0, "terms": 0}
+        for axis in self.state.extents():
+            sizes[axis] = max(core.state.extents()[axis] for core in cores)
         for core, move in zip(cores, moves, strict=True):
-            core.settle()
-            core.state.renumber(move, self.sizes(schema))
+            apply(resized(core.state, sizes, move))
         self.state.absorb([core.state for core in others])
-        schema.settle_kinds(self.state.coverage.uses, self.state.coverage.cell_uses)
-        self._replace(schema)
-        self.thin()
+        schema.resolve_kinds(self.state.coverage.uses, self.state.coverage.cell_uses)
+        self._adopt(schema)
+        self.state.recount()
+        self.end_learning()
 
     def export(self) -> tuple[dict[str, Any], dict[str, Vector]]:
-        return self.schema.to_data(), self.state.state(self.sizes())
+        """The description and the arrays of a model file. The arrays are views of the state."""
+        self.repair()
+        if self.state.extents():
+            self._resize(self.schema, self._room)  # one may have been asked for in the last step
+        description = {"schema": self.schema.to_data(), "roles": self.recipe.roles}
+        return description, storing.export(self.state, self.sizes())
 
-    def restore(self, schema: dict[str, Any], arrays: dict[str, Vector]) -> None:
-        self.schema.restore(schema)
-        self.state.restore(arrays, self.sizes())
-        self.encoder.switch(self.schema)
+    def restore(self, contents: Contents) -> None:
+        """Take over a file's contents. Only for a new core, which an exception spoils."""
+        roles = contents.description["roles"]
+        self.schema.restore(contents.description["schema"])
+        sizes = self.sizes() | {"roles": len(roles)}
+        storing.restore(self.state, contents.arrays, sizes, contents.defaults)
         if not self.state.is_consistent():
             raise ValueError("its parts do not agree")
-        self.refit()
+        numbers = {role: number for number, role in enumerate(self.recipe.roles)}
+        moves = {"roles": np.array([numbers.get(role, -1) for role in roles], int)}
+        self._adopt(self.schema, moves)
+
+
+def _grown(room: Sizes, needed: Sizes) -> dict[str, int]:
+    """Room for `needed`. An axis that is too short at least doubles."""
+    grown = dict(room)
+    for axis, size in needed.items():
+        if size > room.get(axis, -1):
+            grown[axis] = max(size, 2 * room.get(axis, 0))
+    grown["leading"] = min(grown["attributes"], LEADING)
+    grown["joint"] = -(-grown["joint"] // 4) * 4  # the kernels take four rows at a time
+    return grown

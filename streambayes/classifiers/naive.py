@@ -1,42 +1,16 @@
 """Naive Bayes: one term for each attribute, all of weight 1."""
 
+from streambayes.classifiers.arguments import number_in
 from streambayes.classifiers.base import BayesClassifier
-from streambayes.classifiers.loop import Recipe, State
-from streambayes.engine.compiler import inlined
-from streambayes.evidence.counts import COMPLEMENT, add_bags, add_categories
-from streambayes.evidence.densities import add_normal, fit_densities
-from streambayes.evidence.terms import start_terms
-from streambayes.evidence.ties import discount_ties
+from streambayes.classifiers.recipe import Recipe
+from streambayes.evidence.counts import BAGS, CATEGORIES, COMPLEMENT_WITHOUT_PRIOR
+from streambayes.evidence.densities import NORMAL
+from streambayes.evidence.ties import TIES
 from streambayes.inputs.kinds import KindsArgument
 
-
-@inlined
-def add_naive_terms(state: State) -> None:
-    """The prior, then the numeric attributes in the row's order, then the others."""
-    terms, row, unit = state.terms, state.row, state.prior.unit
-    start_terms(terms, state.prior, state.form != COMPLEMENT)
-    if row.numbers:
-        fit_densities(state.densities, state.moments, row, terms.classes, unit)
-        add_normal(terms, state.densities, row)
-    if row.categories:
-        add_categories(terms, state.tallies, row, unit)
-    if row.bags:
-        add_bags(terms, state.tallies, state.absences, row, state.form, unit)
-
-
-@inlined
-def correct_for_ties(state: State) -> None:
-    if state.row.numbers and state.densities.has_constant:
-        discount_ties(state.terms, state.densities, state.coverage, state.row)
-
-
-@inlined
-def score_naively(state: State) -> None:
-    add_naive_terms(state)
-    correct_for_ties(state)
-
-
-NAIVE = Recipe(State, score_naively)
+NAIVE_TERMS = (NORMAL, CATEGORIES, BAGS, COMPLEMENT_WITHOUT_PRIOR)
+NAIVE = Recipe(*NAIVE_TERMS, TIES)
+MOST_SMOOTHING = 1e6
 
 
 class NaiveBayes(BayesClassifier):
@@ -72,6 +46,9 @@ class NaiveBayes(BayesClassifier):
         counts: str = "multinomial",
         smoothing: float = 1.0,
     ) -> None:
-        self.half_life, self.kinds = half_life, kinds
-        self.counts, self.smoothing = counts, smoothing
-        self._build(NAIVE, kinds, half_life, counts, smoothing)
+        self.half_life = half_life
+        self.kinds = kinds
+        self.counts = counts
+        self.smoothing = smoothing
+        state = self._build(NAIVE, kinds, half_life, counts)
+        state.densities.smoothing = number_in("smoothing", smoothing, 0, MOST_SMOOTHING)

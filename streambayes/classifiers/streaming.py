@@ -1,7 +1,5 @@
 """Predicting and learning, a row or a batch at a time."""
 
-import threading
-from collections.abc import Callable
 from typing import Any
 
 from river import base
@@ -9,27 +7,20 @@ from river import base
 from streambayes.answers import Answers, choices_like, probabilities_like
 from streambayes.classifiers.core import Core
 from streambayes.inputs.batch import Batch, check_label
-from streambayes.inputs.buffer import Slot
+from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.values import Label, as_weight
 
 
 class StreamingClassifier(base.Classifier):
-    """Every call checks its input, then takes the lock and runs the classifier's one kernel.
+    """Every call takes the lock, checks its input and runs the classifier's one loop.
 
     The one-row calls try the compiled reader in line, since a further Python call would cost as
-    much as the kernel does.
+    much as the loop does.
     """
 
-    def _attach(self, core: Core) -> None:
-        self._core, self._lock, self._slot = core, threading.RLock(), Slot()
-        self._state, self._reader = core.state.address, core.encoder.reader.address
-        core.refit()
-        # These save look-ups. Until the first call sets them, no row is read the fast way.
-        self._read: Callable[..., int] = lambda *_: 0
-        self._kernel: Any = None
-        self._classes: list[Label] = []
-        self._class_numbers: dict[Label, int] = {}
+    _core: Core
+    _lock: Any
 
     @property
     def _multiclass(self) -> bool:
@@ -38,63 +29,67 @@ class StreamingClassifier(base.Classifier):
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """The probability of each class; empty before anything is learned."""
         with self._lock:
-            slot = self._slot
-            if not self._read(self._reader, slot.address, x, None):
-                slot = self._hold(x)
-            slot.label[0] = -1
+            core = self._core
+            row = core.one_row
+            if not (core.is_sound and core.read(core.reader, row.address, x, None)):
+                row = self._encode_to_predict(x)
+            row.label[0] = -1
             answer: dict[Any, float] = {}
-            self._kernel(self._state, slot.address, self._classes, answer)
+            if core.loop(core.address, row.address, core.schema.classes, answer):
+                core.run_to_end(row.address, answer)
             return answer
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`, as if from `w` such rows."""
         with self._lock:
-            slot = self._slot
+            core = self._core
+            row = core.one_row
             try:
-                label = self._class_numbers[y]
+                label = core.schema.class_numbers[y]
             except (KeyError, TypeError):
-                label = -1
-            if label < 0 or w != 1.0 or not self._read(self._reader, slot.address, x, None):
-                y = y if label >= 0 else check_label(self._core.schema, y)
-                return self._learn_any(x, y, 1.0 if w == 1.0 else as_weight(w))
-            slot.label[0] = label
-            if self._kernel(self._state, slot.address, None, None):
-                self._core.deflate()
+                return self._learn_any(x, y, w)
+            if not (w == 1.0 and core.is_sound and core.read(core.reader, row.address, x, None)):
+                return self._learn_any(x, y, w)
+            row.label[0] = label
+            if core.loop(core.address, row.address, None, None):
+                core.run_to_end(row.address)
 
-    def _learn_any(self, x: Row, label: Label, weight: float) -> None:
-        slot = self._hold(x, label if weight else None)
-        if weight:
-            slot.label[0], slot.weight[0] = self._class_numbers[label], weight
-            stopped, slot.weight[0] = self._kernel(self._state, slot.address, None, None), 1.0
-            if stopped:
-                self._core.deflate()
-            if self._core.thin():
-                self._follow_schema()
-
-    def _hold(self, x: Row, label: Label | None = None) -> Slot:
-        """Check any row and encode it. With a label, it is to be learned."""
+    def _encode_to_predict(self, x: Row) -> OneRow:
         core = self._core
-        if self._kernel is None:
-            self._follow_schema()
-        learning = label is not None
-        has_text = core.schema.texts and (not learning or label in self._class_numbers)
-        if has_text and core.encoder.read_text(x, self._slot, learning):
+        core.prepare()
+        if not (core.schema.texts and core.encoder.read_text(x, core.one_row)):
+            core.encoder.kinds.check_row(x)
+            self._encode(x, learning=False)
+        return core.one_row
+
+    def _learn_any(self, x: Row, y: Any, w: Any) -> None:
+        """Learn a row that may hold something new, or have a weight."""
+        core = self._core
+        core.prepare()
+        label: Label = check_label(core.schema, y)
+        weight = 1.0 if w == 1.0 else as_weight(w)
+        row = core.one_row
+        is_read = core.schema.texts and core.encoder.read_text(x, row)
+        if not is_read:
+            core.encoder.kinds.check_row(x)
+        if not weight:
+            return
+        core.begin_learning()
+        row.label[0] = core.schema.add_class(label)
+        row.weight[0] = weight
+        if is_read and core.encoder.learn_words(row):
             core.make_room()
-            return self._slot
-        core.encoder.kinds.check_row(x)
-        if label is not None:
-            core.schema.add_class(label)
-        codes, values = core.encoder.entries(x, learning)
-        if core.make_room(len(codes)):
-            self._follow_schema()
-        self._slot.clear()
-        self._slot.append(codes, values)
-        return self._slot
+        else:
+            self._encode(x, learning=True)
+        core.run_to_end(row.address)
+        row.weight[0] = 1.0
+        core.end_learning()
 
-    def _follow_schema(self) -> None:
+    def _encode(self, x: Row, learning: bool) -> None:
         core = self._core
-        self._kernel, self._read = core.kernel, core.encoder.read
-        self._classes, self._class_numbers = core.schema.classes, core.schema.class_numbers
+        codes, values = core.encoder.entries(x, learning)
+        core.make_room(len(codes))
+        core.one_row.replace(codes, values)
 
     def process(self, X: Any, y: Any = None, predict: Any = True, w: Any = 1.0) -> Answers:
         """Go through a batch in order: predict a row, then learn it unless its label is None.
@@ -107,18 +102,24 @@ class StreamingClassifier(base.Classifier):
     def _process(self, X: Any, y: Any, predict: Any, w: Any, partly_labelled: bool) -> Answers:
         with self._lock:
             core = self._core
+            core.prepare()
             batch = Batch(core.encoder, X, y, w, partly_labelled)
-            self._follow_schema()  # compiles, if need be, before anything changes
-            steps, done = batch.begin(predict), 0
+            if batch.labels.max(initial=-1) >= 0:
+                core.begin_learning()
+            steps = batch.begin(predict)
+            done = 0
             for rows in batch.segments():
                 core.run(rows.follow(steps, done))
                 done += rows.count
-            self._follow_schema()
+                if core.schema.full and not core.is_sound:
+                    core.thin()
+            core.is_sound = True
             return Answers(list(core.schema.classes), steps.probabilities, steps.known, steps.best)
 
     def check(self, X: Any, y: Any = None) -> None:
         """Raise `BadRows` if `process` would."""
         with self._lock:
+            self._core.repair()
             Batch(self._core.encoder, X, y, 1.0, partly_labelled=True)
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
@@ -137,5 +138,6 @@ class StreamingClassifier(base.Classifier):
         return probabilities_like(X, self._process(X, y, True, w, partly_labelled=False))
 
     def warm_up(self) -> None:
-        """Compile the kernel, or load it from the cache, now rather than at the first row."""
-        self.predict_proba_one({})
+        """Compile the kernels, or load them from the cache, now rather than at the first row."""
+        with self._lock:
+            self._core.prepare()

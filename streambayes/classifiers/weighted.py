@@ -2,51 +2,20 @@
 
 import numpy as np
 
-from streambayes.classifiers.base import BayesClassifier, number_in, one_of
-from streambayes.classifiers.loop import Recipe, State
-from streambayes.classifiers.naive import score_naively
-from streambayes.engine.compiler import inlined
-from streambayes.engine.fields import Part, Vector
+from streambayes.classifiers.arguments import number_in, one_of
+from streambayes.classifiers.base import BayesClassifier
+from streambayes.classifiers.naive import MOST_SMOOTHING, NAIVE_TERMS
+from streambayes.classifiers.recipe import Recipe
+from streambayes.engine.fields import Vector
+from streambayes.evidence.ties import TIES
 from streambayes.inputs.kinds import KindsArgument
-from streambayes.weights.accuracy import Accuracies, learn_accuracies, weigh_by_accuracy
-from streambayes.weights.likelihood import Likelihoods, learn_likelihoods, weigh_by_likelihood
+from streambayes.weights.accuracy import BY_ACCURACY
+from streambayes.weights.likelihood import BY_LIKELIHOOD
 
 LONGEST_WINDOW = 1_000_000
-
-
-class AccuracyState(State):
-    window = Part(Accuracies)
-
-
-@inlined
-def _score_by_accuracy(state: AccuracyState) -> None:
-    score_naively(state)
-    weigh_by_accuracy(state.window, state.terms, state.coverage.in_use)
-
-
-@inlined
-def _reweigh_by_accuracy(state: AccuracyState, label: int, weight: float) -> None:
-    learn_accuracies(state.window, state.terms, label, weight)
-
-
-class LikelihoodState(State):
-    window = Part(Likelihoods)
-
-
-@inlined
-def _score_by_likelihood(state: LikelihoodState) -> None:
-    score_naively(state)
-    weigh_by_likelihood(state.window, state.terms)
-
-
-@inlined
-def _reweigh_by_likelihood(state: LikelihoodState, label: int, weight: float) -> None:
-    learn_likelihoods(state.window, state.terms, label, weight)
-
-
 _RECIPES = {
-    "accuracy": Recipe(AccuracyState, _score_by_accuracy, _reweigh_by_accuracy),
-    "likelihood": Recipe(LikelihoodState, _score_by_likelihood, _reweigh_by_likelihood),
+    "accuracy": Recipe(*NAIVE_TERMS, TIES, BY_ACCURACY),
+    "likelihood": Recipe(*NAIVE_TERMS, TIES, BY_LIKELIHOOD),
 }
 
 
@@ -83,13 +52,18 @@ class WeightedNaiveBayes(BayesClassifier):
         counts: str = "multinomial",
         smoothing: float = 1.0,
     ) -> None:
-        self.window, self.weighting, self.half_life = window, weighting, half_life
-        self.kinds, self.counts, self.smoothing = kinds, counts, smoothing
+        self.window = window
+        self.weighting = weighting
+        self.half_life = half_life
+        self.kinds = kinds
+        self.counts = counts
+        self.smoothing = smoothing
         one_of("weighting", weighting, tuple(_RECIPES))
         if not number_in("window", window, 1, LONGEST_WINDOW).is_integer():
             raise ValueError(f"window must be a whole number of rows, not {window!r}")
         recipe = _RECIPES[weighting]
-        state = self._build(recipe, kinds, half_life, counts, smoothing, window=int(window))
+        state = self._build(recipe, kinds, half_life, counts, window=int(window))
+        state.densities.smoothing = number_in("smoothing", smoothing, 0, MOST_SMOOTHING)
         state.window.size = window
 
     def _weights(self) -> Vector:

@@ -23,13 +23,15 @@ def _log(_: Any, x: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        whole, real = context.get_value_type(types.int64), args[0].type
+        whole = context.get_value_type(types.int64)
+        real = args[0].type
         fused = {"flags": ("contract",)}
         bits = builder.bitcast(args[0], whole)
         e = builder.ashr(builder.sub(bits, whole(_ROOT_HALF)), whole(52))
         m = builder.bitcast(builder.sub(bits, builder.shl(e, whole(52))), real)
         s = builder.fdiv(builder.fsub(m, real(1)), builder.fadd(m, real(1)))
-        square, total = builder.fmul(s, s), real(_SERIES[0])
+        square = builder.fmul(s, s)
+        total = real(_SERIES[0])
         for coefficient in _SERIES[1:]:
             total = builder.fadd(builder.fmul(total, square, **fused), real(coefficient), **fused)
         exponent = builder.sitofp(builder.trunc(e, context.get_value_type(types.int32)), real)

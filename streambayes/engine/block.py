@@ -1,30 +1,45 @@
 """Blocks: named arrays that a kernel receives as one pointer.
 
-Arrays declare their axes, so growing, renumbering, forgetting and saving are written once, here.
+Arrays declare their axes, so that resizing, renumbering and forgetting (resizing.py) and saving
+(storing.py) are written once for all blocks.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from streambayes.engine.fields import Array, Field, Part, Scalar, Sizes, Use, Vector
+from streambayes.engine.fields import Array, Extent, Field, Part, Scalar
 
-
-def _corner(shape: Sequence[int]) -> tuple[slice, ...]:
-    return tuple(map(slice, shape))
+Leaf = tuple["Block", Array | Scalar]
 
 
 class Block:
     fields: ClassVar[dict[str, Field]] = {}
     _cells: ClassVar[int] = 0
+    _part_names: ClassVar[list[str]] = []
+    _leaf_fields: ClassVar[list[Array | Scalar]] = []
 
     def __init_subclass__(cls) -> None:
-        own = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
-        for field in own.values():
-            field.offset = cls._cells
-            cls._cells += field.cells
-        cls.fields = cls.fields | own
+        """Lay out a copy of every field, so that a block can inherit from several."""
+        declared: dict[str, Field] = {}
+        for base in reversed(cls.__mro__):
+            for name, field in vars(base).items():
+                if isinstance(field, Field) and field.declared_in is base:
+                    if name in declared:
+                        first = declared[name].declared_in.__name__
+                        raise TypeError(f"{first} and {base.__name__} both declare {name!r}")
+                    declared[name] = field
+        cls.fields = {}
+        cls._cells = 0
+        for name, field in declared.items():
+            cls.fields[name] = own = copy.copy(field)
+            own.offset = cls._cells
+            cls._cells += own.cells
+            setattr(cls, name, own)
+        cls._part_names = [name for name, each in cls.fields.items() if isinstance(each, Part)]
+        cls._leaf_fields = [f for f in cls.fields.values() if isinstance(f, Array | Scalar)]
 
     def __init__(self, **values: Any) -> None:
         self.header = np.zeros(self._cells, np.int64)
@@ -33,94 +48,38 @@ class Block:
             if name in values:
                 setattr(self, name, values[name])
             elif isinstance(field, Part):
-                setattr(self, name, field.kind())
+                setattr(self, name, field.kind(**field.settings))
+            elif isinstance(field, Scalar) and field.start:
+                setattr(self, name, field.start)
 
-    def _parts(self) -> Iterator[tuple[str, "Block"]]:
-        for name, field in self.fields.items():
-            if isinstance(field, Part):
-                yield name, getattr(self, name)
+    def parts(self) -> list["Block"]:
+        return [getattr(self, name) for name in self._part_names]
 
-    def _leaves(self, prefix: str = "") -> list[tuple[str, "Block", Array | Scalar]]:
-        fields: Any = self.fields.items()
-        leaves = [(prefix + name, self, field) for name, field in fields if type(field) is not Part]
-        for name, part in self._parts():
-            leaves += part._leaves(f"{prefix}{name}.")
+    def leaves(self) -> list[Leaf]:
+        """Every array and scalar, of its parts too, with the block that holds it."""
+        leaves: list[Leaf] = [(self, field) for field in self._leaf_fields]
+        for part in self.parts():
+            leaves += part.leaves()
         return leaves
 
-    def resize(self, sizes: Sizes) -> None:
-        """Give each axis its size, keeping the state that fits and dropping what was derived."""
-        for _, block, field in self._leaves():
-            if isinstance(field, Scalar):
-                if field.use is Use.SCRATCH:
-                    field.__set__(block, 0)
-                continue
-            old = block.__dict__.get(field.name)
-            if old is None or old.shape != field.shape(sizes):
-                new = field.blank(sizes)
-                if old is not None and old.size and field.use is Use.STATE:
-                    shared = _corner(list(map(min, old.shape, new.shape)))
-                    new[shared] = old[shared]
-                field.__set__(block, new)
-
-    def renumber(self, moves: Mapping[str, Vector], sizes: Sizes) -> None:
-        """Move index `i` of each axis to `moves[axis][i]`, or drop it where that is -1."""
-        for _, block, field in self._leaves():
-            if isinstance(field, Scalar) or field.use is not Use.STATE:
-                continue
-            array = field.__get__(block)
-            if field.refers and field.refers in moves:
-                table = np.append(moves[field.refers], -1)
-                array = table[np.minimum(array, len(table) - 1)]
-                array = np.where(array < 0, field.fill, array)
-            for position, axis in enumerate(field.axes):
-                if isinstance(axis, str) and axis in moves:
-                    kept = np.flatnonzero(moves[axis] >= 0)
-                    shape = (*array.shape[:position], sizes[axis], *array.shape[position + 1 :])
-                    moved = np.full(shape, field.fill, field.dtype)
-                    before: Any = (slice(None),) * position
-                    moved[(*before, moves[axis][kept])] = array[(*before, kept)]
-                    array = moved
-            field.__set__(block, array)
-        self.resize(sizes)
-
-    def deflate(self, factor: float) -> None:
-        """Divide every sum of row weights by `factor`."""
-        for _, block, field in self._leaves():
-            if field.decays:
-                setattr(block, field.name, getattr(block, field.name) / factor)
+    def extents(self) -> dict[str, int]:
+        """The sizes that it and its parts ask for, by axis."""
+        return {
+            field.axis: field.__get__(block)
+            for block, field in self.leaves()
+            if isinstance(field, Extent)
+        }
 
     def absorb(self, others: Sequence[Self]) -> None:
         """Merge in what `others` have learned. All have the same numbering and sizes."""
-        for name, part in self._parts():
-            part.absorb([getattr(other, name) for other in others])
+        for name in self._part_names:
+            getattr(self, name).absorb([getattr(other, name) for other in others])
 
     def recount(self) -> None:
         """Recompute running totals, after a merge or after entries were dropped."""
-        for _, part in self._parts():
+        for part in self.parts():
             part.recount()
 
-    def state(self, sizes: Sizes) -> dict[str, Vector]:
-        """A copy of all that was learned, without spare room."""
-        state = {}
-        for path, block, field in self._leaves():
-            if field.use is Use.STATE:
-                value = np.atleast_1d(getattr(block, field.name))
-                used = _corner(field.shape(sizes)) if isinstance(field, Array) else ...
-                state[path] = value[used].copy()
-        return state
-
-    def restore(self, state: Mapping[str, Vector], sizes: Sizes) -> None:
-        """Take over `state`. Kernels do not check bounds, so every shape and index is checked."""
-        for path, block, field in self._leaves():
-            if field.use is not Use.STATE:
-                continue
-            value = state[path]
-            shape = field.shape(sizes) if isinstance(field, Array) else (1,)
-            if value.shape != shape or value.dtype != field.dtype:
-                raise ValueError(f"{path} has the wrong shape or type")
-            low, high = 0, sizes[field.upto] if field.upto else 2**60
-            if isinstance(field, Array) and field.refers:
-                low, high = int(field.fill), max(sizes[field.refers] - 1, int(field.fill))
-            if value.dtype.kind == "i" and value.size and (value.min() < low or value.max() > high):
-                raise ValueError(f"{path} is out of range")
-            setattr(block, field.name, value if isinstance(field, Array) else value[0])
+    def is_consistent(self) -> bool:
+        """Whether the fields, as read from a file, agree wherever a kernel counts on that."""
+        return all(part.is_consistent() for part in self.parts())

@@ -1,9 +1,14 @@
-"""The fields of a block. Each writes itself into the header through which kernels find it."""
+"""The fields of a block. Each writes itself into the header through which kernels find it.
+
+A field that is learned gives its name in model files as `stored`. That name is part of the
+format, and the name of the Python attribute is not.
+"""
 
 from collections.abc import Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +18,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Vector = NDArray[Any]
 Sizes = Mapping[str, int]
+
+CHECK_BOUNDS = bool(vars(numba.config)["BOUNDSCHECK"])
+"""Whether kernels check each index, as they do with NUMBA_BOUNDSCHECK=1."""
 
 
 class Use(Enum):
@@ -26,19 +34,24 @@ class Field(Generic[T]):
 
     cells = 1
     offset = 0
+    stored: str | None = None
+    declared_in: type
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
+        self.declared_in = owner
 
     def __get__(self, block: "Block", owner: type | None = None) -> T:
         return block.__dict__[self.name]
 
 
 class Part(Field[T]):
-    """A block inside another."""
+    """A block inside another. `settings` are the first values of its scalars."""
 
-    def __init__(self, kind: type[T]) -> None:
+    def __init__(self, kind: type[T], *, stored: str | None = None, **settings: float) -> None:
         self.kind = kind
+        self.stored = stored
+        self.settings = settings
 
     def __set__(self, block: "Block", part: Any) -> None:
         block.__dict__[self.name] = part
@@ -49,18 +62,47 @@ class Scalar(Field[T]):
     """One int or float. `upto` names the axis whose size it may not exceed."""
 
     def __init__(
-        self, kind: type[T], use: Use = Use.STATE, *, decays: bool = False, upto: str | None = None
+        self,
+        kind: type[T],
+        use: Use = Use.STATE,
+        *,
+        stored: str | None = None,
+        start: float = 0,
+        decays: bool = False,
+        upto: str | None = None,
     ) -> None:
         self.dtype = np.dtype(np.float64 if kind is float else np.int64)
-        self.use, self.decays, self.upto = use, decays, upto
+        self.is_float = kind is float
+        self.use = use
+        self.stored = stored
+        self.start = start
+        self.decays = decays
+        self.upto = upto
 
     def __get__(self, block: "Block", owner: type | None = None) -> T:
-        header: Any = block.header
-        return (header if self.dtype.kind == "i" else header.view(float)).item(self.offset)
+        header: Any = block.header.view(float) if self.is_float else block.header
+        return header.item(self.offset)
 
     def __set__(self, block: "Block", value: T) -> None:
-        header: Any = block.header
-        (header if self.dtype.kind == "i" else header.view(float))[self.offset] = value
+        header: Any = block.header.view(float) if self.is_float else block.header
+        header[self.offset] = value
+
+
+class Extent(Scalar[int]):
+    """The size of an axis that its block sets for itself, such as a window that doubles.
+
+    A kernel asks for a size by assigning it, and must not use the new room in the same step. The
+    loop then stops for Python to resize each array that has this axis. It is never below `start`.
+    """
+
+    cells = 2  # the size that is asked for, then the size that the arrays have
+
+    def __init__(self, axis: str, *, stored: str, start: int) -> None:
+        super().__init__(int, stored=stored, start=start)
+        self.axis = axis
+
+    def grant(self, block: "Block", size: int) -> None:
+        block.header[self.offset : self.offset + 2] = size
 
 
 class Array(Field[Vector]):
@@ -73,6 +115,7 @@ class Array(Field[Vector]):
     def __init__(
         self,
         *axes: str | int,
+        stored: str | None = None,
         dtype: type = np.float64,
         fill: float = 0,
         use: Use = Use.STATE,
@@ -80,24 +123,31 @@ class Array(Field[Vector]):
         refers: str | None = None,
         upto: str | None = None,
     ) -> None:
-        self.axes, self.dtype, self.fill = axes, np.dtype(dtype), fill
-        self.use, self.decays, self.refers, self.upto = use, decays, refers, upto
-        self._fixed = [axis if isinstance(axis, int) else 0 for axis in axes]
-        self.cells = len(axes)  # the address, then a stride for each axis but the last
+        self.axes = axes
+        self.stored = stored
+        self.dtype = np.dtype(dtype)
+        self.fill = fill
+        self.use = use
+        self.decays = decays
+        self.refers = refers
+        self.upto = upto
+        # The address, a stride for each axis but the last and, to check bounds, each length.
+        self.cells = len(axes) * (2 if CHECK_BOUNDS else 1)
 
     def __set__(self, block: "Block", array: Vector) -> None:
         array = np.ascontiguousarray(array, self.dtype)
         block.__dict__[self.name] = array
         header = block.header
         header[self.offset] = array.ctypes.data
-        for axis in range(1, self.cells):
+        for axis in range(1, len(self.axes)):
             header[self.offset + axis] = array.strides[axis - 1] // array.itemsize
+        if CHECK_BOUNDS:
+            header[self.offset + array.ndim : self.offset + self.cells] = array.shape
 
     def shape(self, sizes: Sizes) -> tuple[int, ...]:
-        return tuple(map(sizes.get, self.axes, self._fixed))  # type: ignore[arg-type]
+        return tuple([sizes[axis] if isinstance(axis, str) else axis for axis in self.axes])
 
-    def blank(self, sizes: Sizes) -> Vector:
-        shape = self.shape(sizes)
+    def blank(self, shape: tuple[int, ...]) -> Vector:
         return np.full(shape, self.fill, self.dtype) if self.fill else np.zeros(shape, self.dtype)
 
 

@@ -1,7 +1,7 @@
 """A digest of all that a kernel is compiled from, which is its key in the cache on disk.
 
 Numba notices changes to a function's own file only. This follows every function and constant
-that a kernel refers to, in any file, and the layout of every block that it is given.
+that a kernel refers to, in any file. A block's layout is in the name of its type.
 """
 
 import hashlib
@@ -9,9 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
-
-from streambayes.engine.block import Block
-from streambayes.engine.fields import Part
 
 _CODE_GENERATORS = ("arithmetic.py", "compiler.py", "objects.py", "pointers.py")
 _CONSTANTS = (bool, int, float, str, type(None))
@@ -39,8 +36,6 @@ def _describe(value: Any, seen: dict[Any, int]) -> Iterator[str]:
         yield from _describe_function(value, seen)
     elif hasattr(value, "py_func"):  # a kernel
         yield from _describe((value.py_func, _options(value)), seen)
-    elif isinstance(value, type) and issubclass(value, Block):
-        yield from _describe_block(value, seen)
     elif isinstance(value, type):
         yield f"{value.__name__} {getattr(value, '_fields', '')}"
     elif hasattr(value, "tobytes"):  # a constant array
@@ -74,12 +69,3 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
-
-
-def _describe_block(block: type[Block], seen: dict[Any, int]) -> Iterator[str]:
-    for name, field in block.fields.items():
-        yield f"{name} {type(field).__name__} {field.offset} {field.cells}"
-        if isinstance(field, Part):
-            yield from _describe_block(field.kind, seen)
-        else:
-            yield str(vars(field)["dtype"])

@@ -19,7 +19,8 @@ def whiten(a: Vector, w: Vector, n: int, work: Vector) -> bool:
     """
     padded = (n + 3) & -4
     for i in range(padded):
-        row, given = w[i], a[i]
+        row = w[i]
+        given = a[i]
         held = i if i < n else 0
         for j in range(held):
             work[j] = dot(w[j], given, j + 1)
@@ -30,7 +31,8 @@ def whiten(a: Vector, w: Vector, n: int, work: Vector) -> bool:
         for j in range(padded):
             row[j] = 0.0
         for j in range(held):
-            earlier, factor = w[j], work[j] * scale
+            earlier = w[j]
+            factor = work[j] * scale
             for k in range(j + 1):
                 row[k] -= factor * earlier[k]
         row[i] = scale
@@ -45,7 +47,8 @@ def add_outer(w: Vector, v: Vector, n: int, work: Vector) -> None:
         row = w[i]
         p = dot(row, v, i + 1)
         after = before + p * p
-        keep, back = math.sqrt(before / after), p / before
+        keep = math.sqrt(before / after)
+        back = p / before
         work[i] = 0.0
         for j in range(i + 1):
             old = row[j]

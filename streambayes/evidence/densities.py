@@ -4,8 +4,10 @@ import numpy as np
 
 from streambayes.engine.arithmetic import TINY, log, smaller
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import hot_kernel, kernel
-from streambayes.engine.fields import Scalar, Use, scratch
+from streambayes.engine.compiler import hot_kernel, inlined, kernel
+from streambayes.engine.fields import Part, Scalar, Use, scratch
+from streambayes.evidence.component import Component
+from streambayes.evidence.state import State
 from streambayes.evidence.terms import Terms, add_terms
 from streambayes.inputs.row import Row
 from streambayes.statistics.moments import Moments
@@ -17,7 +19,7 @@ FARTHEST = 1e200  # squared distances stop here, so that their sum is finite
 class Densities(Block):
     """Each class's density for the numeric attributes of the row in hand, side by side."""
 
-    smoothing = Scalar(float, Use.SETTING)  # rows' worth of overall variance added to each class
+    smoothing = Scalar(float, Use.SETTING, start=1)  # rows' worth of overall variance in each class
     n = Scalar(int, Use.SCRATCH)
     attribute = scratch("attributes", dtype=np.int64)
     version = scratch("classes", dtype=np.int64)
@@ -44,24 +46,36 @@ def inverse_variance(squares: float, count: float, mean: float) -> float:
 @hot_kernel
 def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> bool:
     """Copy the moments that have changed. Returns whether there were any."""
-    n, attributes, own = row.numbers, row.numeric, densities.attribute
+    n = row.numbers
+    attributes = row.numeric
+    own = densities.attribute
     differences = densities.n ^ n
     is_run = row.is_usual and own[0] == row.first and own[n - 1] == row.first + n - 1
     if differences or not is_run:
         for j in range(n):
             differences |= own[j] ^ attributes[j]
             own[j] = attributes[j]
-    first, is_usual = row.first, row.is_usual
-    densities.n, densities.has_constant, changed = n, 0, False
+    first = row.first
+    is_usual = row.is_usual
+    densities.n = n
+    densities.has_constant = 0
+    changed = False
     for c in range(classes):
         if differences or densities.version[c] != moments.version[c]:
-            densities.version[c], changed = moments.version[c], True
-            count, mean, squares = densities.count[c], densities.class_mean[c], densities.squares[c]
-            counts, means, summed = moments.count[c], moments.mean[c], moments.squares[c]
+            densities.version[c] = moments.version[c]
+            changed = True
+            count = densities.count[c]
+            mean = densities.class_mean[c]
+            squares = densities.squares[c]
+            counts = moments.count[c]
+            means = moments.mean[c]
+            summed = moments.squares[c]
             constants = 0
             for j in range(n):
                 a = first + j if is_usual else attributes[j]  # the former vectorises
-                count[j], mean[j], squares[j] = counts[a], means[a], summed[a]
+                count[j] = counts[a]
+                mean[j] = means[a]
+                squares[j] = summed[a]
                 constants += summed[a] == 0
             densities.constants[c] = constants
         densities.has_constant |= densities.constants[c] > 0 and densities.smoothing > 0
@@ -71,26 +85,37 @@ def _gather(densities: Densities, moments: Moments, row: Row, classes: int) -> b
 @kernel
 def _fit(densities: Densities, n: int, classes: int, unit: float) -> None:
     """Pull each class's variance toward the overall one. A class with no data gets that alone."""
-    total, centre, overall = densities.total, densities.centre, densities.overall
+    total = densities.total
+    centre = densities.centre
+    overall = densities.overall
     for j in range(n):
-        total[j], centre[j], overall[j] = TINY, 0.0, 0.0
+        total[j] = TINY
+        centre[j] = 0.0
+        overall[j] = 0.0
     for c in range(classes):
-        count, mean = densities.count[c], densities.class_mean[c]
+        count = densities.count[c]
+        mean = densities.class_mean[c]
         for j in range(n):
             total[j] += count[j]
             centre[j] += count[j] * mean[j]
     for j in range(n):
         centre[j] /= total[j]
     for c in range(classes):
-        count, mean, squares = densities.count[c], densities.class_mean[c], densities.squares[c]
+        count = densities.count[c]
+        mean = densities.class_mean[c]
+        squares = densities.squares[c]
         for j in range(n):
             overall[j] += squares[j] + count[j] * (mean[j] - centre[j]) * (mean[j] - centre[j])
     for j in range(n):
         overall[j] = inverse_variance(overall[j], total[j], centre[j])
     extra = densities.smoothing * unit + TINY
     for c in range(classes):
-        count, own, squares = densities.count[c], densities.class_mean[c], densities.squares[c]
-        mean, precision, height = densities.mean[c], densities.precision[c], densities.height[c]
+        count = densities.count[c]
+        own = densities.class_mean[c]
+        squares = densities.squares[c]
+        mean = densities.mean[c]
+        precision = densities.precision[c]
+        height = densities.height[c]
         for j in range(n):
             mean[j] = own[j] + (0.0 if count[j] > 0 else 1.0) * centre[j]
         for j in range(n):
@@ -110,11 +135,14 @@ def fit_densities(
 
 
 @hot_kernel
-def add_normal(terms: Terms, densities: Densities, row: Row) -> None:
+def add_normal(terms: Terms, densities: Densities, row: Row, role: int) -> None:
     """ln N(x; mean, variance), in units of the overall deviation and without the constant."""
-    first, x = add_terms(terms, row.numeric, row.numbers, 0), row.value
+    first = add_terms(terms, row.numeric, row.numbers, role)
+    x = row.value
     for c in range(terms.classes):
-        mean, precision, height = densities.mean[c], densities.precision[c], densities.height[c]
+        mean = densities.mean[c]
+        precision = densities.precision[c]
+        height = densities.height[c]
         evidence = terms.evidence[c]
         for j in range(row.numbers):
             distance = smaller((x[j] - mean[j]) * (x[j] - mean[j]) * precision[j], FARTHEST)
@@ -129,10 +157,42 @@ def student(distance: float, dimensions: float, freedom: float) -> float:
 
 @kernel
 def add_student(terms: Terms, densities: Densities, row: Row, role: int) -> None:
-    first, x = add_terms(terms, row.numeric, row.numbers, role), row.value
+    first = add_terms(terms, row.numeric, row.numbers, role)
+    x = row.value
     for c in range(terms.classes):
-        mean, precision, height = densities.mean[c], densities.precision[c], densities.height[c]
+        mean = densities.mean[c]
+        precision = densities.precision[c]
+        height = densities.height[c]
         evidence = terms.evidence[c]
         for j in range(row.numbers):
             distance = (x[j] - mean[j]) * (x[j] - mean[j]) * precision[j]
             evidence[first + j] = height[j] + student(distance, 1.0, 5.0)
+
+
+class DensityState(State):
+    densities = Part(Densities)
+
+
+@inlined
+def _fit_to_row(state: DensityState, role: int) -> None:
+    if state.row.numbers:
+        prior = state.prior
+        fit_densities(state.densities, state.moments, state.row, prior.known, prior.unit)
+
+
+@inlined
+def _score_normal(state: DensityState, role: int) -> None:
+    if state.row.numbers:
+        add_normal(state.terms, state.densities, state.row, role)
+
+
+@inlined
+def _score_student(state: DensityState, role: int) -> None:
+    if state.row.numbers:
+        add_student(state.terms, state.densities, state.row, role)
+
+
+DENSITIES = Component(DensityState, score=_fit_to_row)
+NORMAL = Component(needs=(DENSITIES,), attribute_roles=("normal",), score=_score_normal)
+"""Put it first in a recipe with `TIES` or `JOINT_NORMAL`, which edit its terms."""
+STUDENT = Component(needs=(DENSITIES,), attribute_roles=("density",), score=_score_student)

@@ -23,8 +23,8 @@ class Ellipsoids(Block):
     """
 
     tied = Scalar(int, Use.SETTING)
-    smoothing = Scalar(float, Use.SETTING)  # rows' worth of overall variance on each diagonal
-    coupling = Scalar(float, Use.SETTING)  # what is kept of the rest: 1 - shrinkage
+    smoothing = Scalar(float, Use.SETTING, start=1)  # rows' worth of overall variance, added
+    coupling = Scalar(float, Use.SETTING, start=1)  # what is kept of correlations: 1 - shrinkage
 
     n = Scalar(int, Use.SCRATCH)
     applied = Scalar(int, Use.SCRATCH)  # how many queued rows are included
@@ -43,9 +43,12 @@ class Ellipsoids(Block):
 
 @kernel
 def _choose_members(shapes: Ellipsoids, covariance: Covariance, classes: int) -> None:
-    n, most = 0, 0.0
+    n = 0
+    most = 0.0
     for i in range(covariance.dimensions):
-        total, centre, squares = TINY, 0.0, 0.0
+        total = TINY
+        centre = 0.0
+        squares = 0.0
         for c in range(classes):
             total += covariance.count[c, i, i]
             centre += covariance.count[c, i, i] * covariance.mean[c, i, i]
@@ -53,12 +56,15 @@ def _choose_members(shapes: Ellipsoids, covariance: Covariance, classes: int) ->
         for c in range(classes):
             gap = covariance.mean[c, i, i] - centre
             squares += covariance.products[c, i, i] + covariance.count[c, i, i] * gap * gap
-        shapes.vector[i], shapes.work[i] = total, inverse_variance(squares, total, centre)
+        shapes.vector[i] = total
+        shapes.work[i] = inverse_variance(squares, total, centre)
         most = larger(total, most)
     for i in range(covariance.dimensions):
         shapes.place[i] = -1
         if shapes.work[i] > 0 and shapes.vector[i] > smaller(_ENOUGH * covariance.unit, most / 2):
-            shapes.member[n], shapes.place[i], shapes.scale[n] = i, n, math.sqrt(shapes.work[i])
+            shapes.member[n] = i
+            shapes.place[i] = n
+            shapes.scale[n] = math.sqrt(shapes.work[i])
             n += 1
     shapes.n = n
 
@@ -77,7 +83,10 @@ def _reconcile(shapes: Ellipsoids, m: int) -> None:
     They agree if the matrix less a margin on its diagonal, which `vector` holds, is positive
     definite. Unlike a bound on the pivots, that does not depend on the attributes' order.
     """
-    n, scatter, trial, kept = shapes.n, shapes.scatter[m], shapes.whitener[m], 1.0
+    n = shapes.n
+    scatter = shapes.scatter[m]
+    trial = shapes.whitener[m]
+    kept = 1.0
     for attempt in range(1, 7):
         for i in range(n):
             for j in range(i + 1):
@@ -93,14 +102,20 @@ def _reconcile(shapes: Ellipsoids, m: int) -> None:
 @kernel
 def _factorise(shapes: Ellipsoids, covariance: Covariance, m: int, last: int) -> None:
     """Build matrix `m` from the classes `m` to `last`."""
-    n, member, scale, margin = shapes.n, shapes.member, shapes.scale, shapes.vector
-    scatter, extra = shapes.scatter[m], shapes.smoothing * covariance.unit + TINY
-    size, has_gaps = extra, False
+    n = shapes.n
+    member = shapes.member
+    scale = shapes.scale
+    margin = shapes.vector
+    scatter = shapes.scatter[m]
+    extra = shapes.smoothing * covariance.unit + TINY
+    size = extra
+    has_gaps = False
     for c in range(m, last + 1):
         size += shapes.rows[c]
     for i in range(n):
         for j in range(i + 1):
-            count, products = extra, 0.0
+            count = extra
+            products = 0.0
             for c in range(m, last + 1):
                 count += covariance.count[c, member[i], member[j]]
                 products += covariance.products[c, member[i], member[j]]
@@ -109,18 +124,20 @@ def _factorise(shapes: Ellipsoids, covariance: Covariance, m: int, last: int) ->
             if i == j:
                 added = larger(extra / count, LEAST_VARIANCE) * size
                 own = products * scale[i] * scale[i] * (size / count)
-                scatter[i, i], margin[i] = own + added, 0.5 * (added + own * (1 - shapes.coupling))
+                scatter[i, i] = own + added
+                margin[i] = 0.5 * (added + own * (1 - shapes.coupling))
     if has_gaps:
         _reconcile(shapes, m)
     if not whiten(scatter, shapes.whitener[m], n, shapes.work):  # lost to rounding
         _weaken(shapes, m, 0.0)
         whiten(scatter, shapes.whitener[m], n, shapes.work)
-    shapes.size[m], shapes.height[m] = size, log_height(shapes.whitener[m], n)
+    shapes.size[m] = size
+    shapes.height[m] = log_height(shapes.whitener[m], n)
 
 
 @kernel
 def fit_ellipsoids(shapes: Ellipsoids, covariance: Covariance, classes: int) -> None:
-    """Factorise the statistics as they were last settled."""
+    """Factorise the statistics as they were last flushed."""
     _choose_members(shapes, covariance, classes)
     for c in range(classes):
         shapes.rows[c] = 0.0
@@ -136,10 +153,14 @@ def fit_ellipsoids(shapes: Ellipsoids, covariance: Covariance, classes: int) -> 
 @kernel
 def catch_up(shapes: Ellipsoids, covariance: Covariance) -> None:
     """Include the complete rows queued since, by one rank-one update each."""
-    n, v = shapes.n, shapes.vector
+    n = shapes.n
+    v = shapes.vector
     for q in range(shapes.applied, covariance.queued):
-        c, amount = covariance.queue_label[q], covariance.queue_amount[q]
-        m, centre, complete = 0 if shapes.tied else c, shapes.centre[c], True
+        c = covariance.queue_label[q]
+        amount = covariance.queue_amount[q]
+        m = 0 if shapes.tied else c
+        centre = shapes.centre[c]
+        complete = True
         for i in range(n):
             v[i] = covariance.queue[q, shapes.member[i]] - centre[i]
             complete &= not math.isnan(v[i])

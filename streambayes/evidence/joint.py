@@ -38,7 +38,10 @@ def _factorise_part(joint: Joint, shapes: Ellipsoids, m: int, count: int, by_hel
 
     Returns -ln|covariance of the held ones| / 2.
     """
-    n, listed, small, columns = shapes.n, joint.listed, joint.small, joint.columns
+    n = shapes.n
+    listed = joint.listed
+    small = joint.small
+    columns = joint.columns
     for i in range(count):
         for k in range(0 if by_held else n):
             columns[i, k] = shapes.whitener[m, k, listed[i]]
@@ -60,7 +63,11 @@ def locate(
     classes: int,
 ) -> None:
     """Measure the row from each class's current mean. Missing k of d costs O(min(k, d - k)^2 d)."""
-    n, source, gap, short, held = shapes.n, joint.source, joint.gap, joint.short, 0
+    n = shapes.n
+    source = joint.source
+    gap = joint.gap
+    short = joint.short
+    held = 0
     for i in range(n):
         source[i] = -1
     for j in range(row.numbers):
@@ -69,13 +76,17 @@ def locate(
             source[shapes.place[position]] = j
             held += 1
     joint.held = held
-    by_held, count, height = 3 * held < 2 * n, 0, 0.0
+    by_held = 3 * held < 2 * n
+    count = 0
+    height = 0.0
     for i in range(n):
         if (source[i] >= 0) == by_held:
             joint.listed[count] = i
             count += 1
     for c in range(classes if held else 0):
-        m, mean, distance = 0 if shapes.tied else c, densities.mean[c], 0.0
+        m = 0 if shapes.tied else c
+        mean = densities.mean[c]
+        distance = 0.0
         if m == c:
             height = (
                 _factorise_part(joint, shapes, m, count, by_held) if count else shapes.height[m]
@@ -98,10 +109,10 @@ def locate(
 
 
 @kernel
-def replace_with_normal(terms: Terms, joint: Joint, n: int) -> None:
+def replace_with_normal(terms: Terms, joint: Joint, n: int, role: int) -> None:
     """Put one multivariate normal in place of its attributes' own terms, which follow the prior."""
     if joint.held:
-        k = add_shared_term(terms, 0)
+        k = add_shared_term(terms, role)
         for c in range(terms.classes):
             terms.evidence[c, k] = joint.height[c] - 0.5 * joint.distance[c]
             for i in range(n):

@@ -7,12 +7,15 @@ import numpy as np
 
 from streambayes.engine.arithmetic import TINY, larger, log, smaller
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import kernel
-from streambayes.engine.fields import Vector, scratch
+from streambayes.engine.compiler import inlined, kernel
+from streambayes.engine.fields import Part, Vector, scratch
+from streambayes.evidence.component import Component
+from streambayes.evidence.odds import ODDS, OddsState
+from streambayes.evidence.state import Step
 from streambayes.evidence.terms import Terms, add_shared_term
 from streambayes.inputs.row import Row
 from streambayes.inputs.schema import LEADING
-from streambayes.statistics.memory import RING, Memory, ring_size
+from streambayes.statistics.memory import RING, Memory, remember, ring_size
 
 LEAST_RELEVANCE = 0.03
 _NEAREST = 0.01  # added to every distance
@@ -40,20 +43,25 @@ def _share_out(near: Neighbours, gain: Vector, attributes: Vector, n: int) -> fl
 @kernel
 def _measure(near: Neighbours, memory: Memory, row: Row, inverse: Vector, c: int, n: int) -> None:
     """Sum, over the attributes, the share times the deviations apart, or times 1 for a mismatch."""
-    distance, mismatch = near.distance, near.mismatch
+    distance = near.distance
+    mismatch = near.mismatch
     for r in range(n):
-        distance[r], mismatch[r] = 0.0, 0.0
+        distance[r] = 0.0
+        mismatch[r] = 0.0
     for j in range(row.numbers):
         a = row.numeric[j]
         if a < LEADING and inverse[j] > 0:
-            x, numbers = row.value[j], memory.number[c, a]
-            scale, most = near.share[a] * inverse[j], near.share[a] * _FARTHEST
+            x = row.value[j]
+            numbers = memory.number[c, a]
+            scale = near.share[a] * inverse[j]
+            most = near.share[a] * _FARTHEST
             for r in range(n):
                 distance[r] += smaller(abs(x - numbers[r]) * scale, most)
     for j in range(row.categories):
         a = row.categorical[j]
         if a < LEADING:
-            cell, cells = np.int32(row.category[j]), memory.category[c, a]
+            cell = np.int32(row.category[j])
+            cells = memory.category[c, a]
             share = np.float32(np.int64(near.share[a] * 1024) / 1024)  # so that sums are exact
             for r in range(n):
                 mismatch[r] += share if cells[r] != cell else np.float32(0)
@@ -80,19 +88,57 @@ def add_neighbours(
     k = terms.count
     for offset in range(3):
         add_shared_term(terms, role + offset)
-    distance, mismatch, per_share, end = near.distance, near.mismatch, 1 / total, memory.now
+    distance = near.distance
+    mismatch = near.mismatch
+    per_share = 1 / total
+    end = memory.now
     for c in range(terms.classes):
-        n, times = smaller(memory.pushed[c], ring_size(terms.classes)), memory.time[c]
+        n = smaller(memory.pushed[c], ring_size(terms.classes))
+        times = memory.time[c]
         _measure(near, memory, row, inverse, c, n)
         sharp = broad = recent = TINY
         for r in range(n):
-            d, age = _NEAREST + (distance[r] + mismatch[r]) * per_share, _LATELY + end - times[r]
+            d = _NEAREST + (distance[r] + mismatch[r]) * per_share
+            age = _LATELY + end - times[r]
             both = 1 / (d * age)  # one division serves for both
-            closeness, youth = (both * age) * (both * age), both * d
+            closeness = (both * age) * (both * age)
+            youth = both * d
             closeness *= closeness
             broad += closeness
             closeness *= closeness
             recent += closeness * youth * youth
             sharp += closeness * closeness
         evidence = terms.evidence[c]
-        evidence[k], evidence[k + 1], evidence[k + 2] = log(sharp) / 4, log(broad), log(recent) / 2
+        evidence[k] = log(sharp) / 4
+        evidence[k + 1] = log(broad)
+        evidence[k + 2] = log(recent) / 2
+
+
+class NeighbourState(OddsState):
+    memory = Part(Memory, stored="memory")
+    neighbours = Part(Neighbours)
+
+    def cover(self, joint: list[int]) -> None:
+        super().cover(joint)
+        self.memory.leading = self.memory.number.shape[1]
+
+
+@inlined
+def _score(state: NeighbourState, role: int) -> None:
+    inverse = state.scales.inverse
+    gain = state.histograms.gain
+    add_neighbours(state.terms, state.neighbours, state.memory, state.row, inverse, gain, role)
+
+
+@inlined
+def _learn(state: NeighbourState, step: Step) -> None:
+    remember(state.memory, state.row, state.prior.known, step.label)
+
+
+NEIGHBOURS = Component(
+    NeighbourState,
+    needs=(ODDS,),
+    row_roles=("sharp_neighbours", "broad_neighbours", "recent_neighbours"),
+    score=_score,
+    learn=_learn,
+)

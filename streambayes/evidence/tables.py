@@ -7,7 +7,8 @@ import numpy as np
 
 from streambayes.engine.fields import Vector
 from streambayes.evidence.ellipsoids import Ellipsoids
-from streambayes.inputs.rows import NUMBER, Rows
+from streambayes.inputs.codes import NUMBER, code_of
+from streambayes.inputs.rows import Rows
 from streambayes.inputs.values import LARGEST
 from streambayes.statistics.covariance import Covariance
 from streambayes.statistics.moments import Moments
@@ -21,11 +22,12 @@ def measure_table(
     """|W (x - mean)|^2 for each row and class, or NaN where the kernel must do the work."""
     from scipy.linalg.blas import dtrmm
 
-    n, distances = shapes.n, np.full(rows.probabilities.shape, np.nan)
+    n = shapes.n
+    distances = np.full(rows.probabilities.shape, np.nan)
     covered = np.flatnonzero(covariance.position >= 0)
     attributes = covered[np.argsort(covariance.position[covered])][shapes.member[:n]]
     places = dict(zip(rows.codes.tolist(), rows.places.tolist(), strict=True))
-    columns = np.array([places.get(code, -1) for code in (4 * attributes + NUMBER).tolist()])
+    columns = np.array([places.get(code, -1) for code in code_of(attributes, NUMBER).tolist()])
     if not n or columns.min() < 0:
         return distances
     classes = [c for c in range(len(distances.T)) if moments.count[c, attributes].all()]

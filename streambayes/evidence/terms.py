@@ -31,26 +31,32 @@ class Terms(Block):
 
 
 @hot_kernel
-def start_terms(terms: Terms, prior: Prior, use_prior: bool) -> None:
+def start_terms(terms: Terms, prior: Prior) -> None:
     """Begin with the prior alone."""
-    terms.count, terms.classes = 1, prior.known
-    terms.attribute[0], terms.role[0] = SHARED, 0
+    terms.count = 1
+    terms.classes = prior.known
+    terms.attribute[0] = SHARED
+    terms.role[0] = 0
     if not prior.is_logged:
-        prior.is_logged, total = 1, 0.0
+        prior.is_logged = 1
+        total = 0.0
         for c in range(prior.known):
             total += prior.weight[c]
         for c in range(prior.known):
             prior.log_share[c] = log(larger(prior.weight[c] / total, TINY))
     for c in range(prior.known):
-        terms.evidence[c, 0] = prior.log_share[c] if use_prior else 0.0
+        terms.evidence[c, 0] = prior.log_share[c]
 
 
 @hot_kernel
 def add_terms(terms: Terms, attributes: Vector, n: int, role: int) -> int:
     """Make room for a term for each of `n` attributes, and return the index of the first."""
-    first, owners, roles = terms.count, terms.attribute, terms.role
+    first = terms.count
+    owners = terms.attribute
+    roles = terms.role
     for j in range(n):
-        owners[first + j], roles[first + j] = attributes[j], role
+        owners[first + j] = attributes[j]
+        roles[first + j] = role
     terms.count = first + n
     return first
 
@@ -59,7 +65,9 @@ def add_terms(terms: Terms, attributes: Vector, n: int, role: int) -> int:
 def add_shared_term(terms: Terms, role: int) -> int:
     """Make room for a term about the whole row, with no evidence yet, and return its index."""
     k = terms.count
-    terms.attribute[k], terms.role[k], terms.count = SHARED, role, k + 1
+    terms.attribute[k] = SHARED
+    terms.role[k] = role
+    terms.count = k + 1
     for c in range(terms.classes):
         terms.evidence[c, k] = 0.0
     return k
@@ -68,14 +76,19 @@ def add_shared_term(terms: Terms, role: int) -> int:
 @hot_kernel
 def combine(terms: Terms) -> None:
     """Sum the weighted terms into scores, and the scores into probabilities."""
-    score, probability, weight = terms.score, terms.probability, terms.weight
-    top, best, classes = -math.inf, 0, terms.classes
+    score = terms.score
+    probability = terms.probability
+    weight = terms.weight
+    top = -math.inf
+    best = 0
+    classes = terms.classes
     for c in range(classes):
         evidence = terms.evidence[c]
         # Without the prior, terms are read in the groups that they were stored in, which is faster.
         score[c] = summed = dot(weight, evidence, terms.count, 1) + weight[0] * evidence[0]
         wins = summed > top + TIE
-        best, top = choose(wins, c, best), choose(wins, summed, top)
+        best = choose(wins, c, best)
+        top = choose(wins, summed, top)
     probability[best] = total = 1.0
     for other in range(classes - 1):
         c = other + (other >= best)

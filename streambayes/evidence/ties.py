@@ -5,8 +5,9 @@ But if a share q of the other rows has the value too, the real odds are at most 
 """
 
 from streambayes.engine.arithmetic import larger, log
-from streambayes.engine.compiler import kernel
-from streambayes.evidence.densities import Densities
+from streambayes.engine.compiler import inlined, kernel
+from streambayes.evidence.component import Component
+from streambayes.evidence.densities import NORMAL, Densities, DensityState
 from streambayes.evidence.terms import Terms
 from streambayes.inputs.row import Row
 from streambayes.statistics.coverage import Coverage
@@ -16,7 +17,9 @@ from streambayes.statistics.coverage import Coverage
 def discount_ties(terms: Terms, densities: Densities, coverage: Coverage, row: Row) -> None:
     """Lower the normal terms, which follow the prior, to those odds against the overall normal."""
     for j in range(row.numbers):
-        a, x, total = row.numeric[j], row.value[j], densities.total[j]
+        a = row.numeric[j]
+        x = row.value[j]
+        total = densities.total[j]
         if x != coverage.low[a] or densities.overall[j] == 0:
             continue
         overall = (
@@ -30,3 +33,12 @@ def discount_ties(terms: Terms, densities: Densities, coverage: Coverage, row: R
                     terms.evidence[c, 1 + j] -= larger(
                         densities.height[c, j] - overall + log(q), 0.0
                     )
+
+
+@inlined
+def _score(state: DensityState, role: int) -> None:
+    if state.row.numbers and state.densities.has_constant:
+        discount_ties(state.terms, state.densities, state.coverage, state.row)
+
+
+TIES = Component(needs=(NORMAL,), score=_score)

@@ -11,8 +11,9 @@ from streambayes.errors import BadRows
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import COUNT
 from streambayes.inputs.rows import Rows, Steps
-from streambayes.inputs.schema import MOST_CLASSES, Schema
+from streambayes.inputs.schema import Schema
 from streambayes.inputs.values import Label, as_label, as_weight
+from streambayes.limits import MOST_CLASSES
 
 _CHUNK = 1024  # rows of a frame turned into dicts at a time
 
@@ -43,7 +44,8 @@ class Batch:
     """Raises `BadRows` for all that is wrong. Only if `partly_labelled` may a label be None."""
 
     def __init__(self, encoder: Encoder, X: Any, y: Any, w: Any, partly_labelled: bool) -> None:
-        self.encoder, self.reasons = encoder, dict[int, str]()
+        self.encoder = encoder
+        self.reasons = dict[int, str]()
         self.source: Any = X
         self.known: Rows | None = None
         try:
@@ -60,7 +62,8 @@ class Batch:
             raise BadRows(self.reasons)
 
     def _read_rows(self, X: Any) -> None:
-        kinds, rows = self.encoder.kinds, list(X) if is_dicts(X) else None
+        kinds = self.encoder.kinds
+        rows = list(X) if is_dicts(X) else None
         if rows is None:
             from streambayes.inputs import columns, frames
 
@@ -68,7 +71,8 @@ class Batch:
             if rows is None:
                 self.source = frames.Table(X, kinds)
                 return
-        self.source, self.known = rows, self.encoder.known_rows(rows)
+        self.source = rows
+        self.known = self.encoder.known_rows(rows)
         if self.known is None:
             kinds.check_rows(rows)
 
@@ -96,7 +100,9 @@ class Batch:
         order: Any = range(len(values))
         if not learned.all():
             order = dict.fromkeys(index[learned].tolist())
-        schema, numbers, faults = self.encoder.schema, np.full(len(values), -1, np.int32), {}
+        schema = self.encoder.schema
+        numbers = np.full(len(values), -1, np.int32)
+        faults = {}
         for position in [*order, *set(range(len(values))).difference(order)]:
             if values[position] is None and partly_labelled:
                 continue
@@ -127,7 +133,8 @@ class Batch:
 
     def segments(self) -> Iterator[Rows]:
         """Encode the rows. Each segment must be run before the next is taken."""
-        learning, source = self.labels >= 0, self.source
+        learning = self.labels >= 0
+        source = self.source
         if self.known is not None:
             yield self.known
         elif isinstance(source, list):

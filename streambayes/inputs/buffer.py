@@ -8,7 +8,9 @@ import numpy as np
 from streambayes.engine.fields import Vector
 from streambayes.inputs.rows import Rows, Steps
 
-_COUNT, _RUN = Rows.fields["count"].offset, Rows.fields["run"].offset
+_COUNT = Rows.fields["count"].offset
+_RUN = Rows.fields["run"].offset
+_MOST_ENTRIES = Rows.fields["most_entries"].offset
 
 
 class Buffer:
@@ -16,13 +18,18 @@ class Buffer:
 
     def __init__(self, most_rows: int, most_entries: int) -> None:
         self.rows = Rows(most_rows=most_rows, places=np.zeros(most_rows + 1, np.int64))
-        self.address, self._header = self.rows.address, self.rows.header.data
+        self.address = self.rows.address
+        self._header = self.rows.header.data
         self._places = self.rows.places.data
         self._use(np.empty(most_entries, np.int64), np.empty(most_entries))
 
     def _use(self, codes: Vector, values: Vector) -> None:
-        self.rows.codes, self.rows.values, self.rows.most_entries = codes, values, len(codes)
-        self._codes, self._values = codes.data, values.data
+        self.rows.most_entries = 0  # so that an exception here leaves no room that is not there
+        self.rows.codes = codes
+        self.rows.values = values
+        self._codes = codes.data
+        self._values = values.data
+        self.rows.most_entries = len(codes)
 
     def entries(self) -> int:
         return self._places[self._header[_COUNT]]
@@ -31,17 +38,20 @@ class Buffer:
         self._header[_COUNT] = 0
 
     def append(self, codes: list[int], values: list[float]) -> None:
-        count, n = self._header[_COUNT], len(codes)
+        count = self._header[_COUNT]
+        n = len(codes)
         start = self._places[count]
-        if start + n > len(self._codes):
+        if start + n > self._header[_MOST_ENTRIES]:
             size = 2 * (start + n)
             self._use(np.resize(self.rows.codes, size), np.resize(self.rows.values, size))
         struct.pack_into(f"{n}q", self._codes, 8 * start, *codes)
         struct.pack_into(f"{n}d", self._values, 8 * start, *values)
-        self._header[_COUNT], self._header[_RUN], self._places[count + 1] = count + 1, 0, start + n
+        self._header[_COUNT] = count + 1
+        self._header[_RUN] = 0
+        self._places[count + 1] = start + n
 
 
-class Slot(Buffer):
+class OneRow(Buffer):
     """The one row of a one-row call, with its label and weight."""
 
     def __init__(self) -> None:
@@ -51,3 +61,7 @@ class Slot(Buffer):
         rows.follow(Steps.asking(1, 0), 0)
         self.label = rows.labels.data
         self.weight: Any = rows.weights.data
+
+    def replace(self, codes: list[int], values: list[float]) -> None:
+        self.clear()
+        self.append(codes, values)

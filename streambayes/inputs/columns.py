@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
-import pyarrow as pa
 
 from streambayes.engine.fields import Vector
 from streambayes.inputs.reading import Reading
+
+_SMALL = 1 << 16
 
 
 class Distinct(NamedTuple):
@@ -19,8 +20,26 @@ class Distinct(NamedTuple):
     indices: Vector
 
 
+def _distinct_integers(column: Vector) -> Distinct | None:
+    """The same for small whole numbers, such as most labels, which need no Arrow."""
+    if not len(column) or column.min() < 0 or column.max() >= _SMALL:
+        return None
+    present = np.flatnonzero(np.bincount(column))
+    start = 1024
+    while len(firsts := dict.fromkeys(column[:start].tolist())) < len(present):
+        start *= 8
+    table = np.zeros(present[-1] + 1, np.int32)
+    table[list(firsts)] = range(len(firsts))
+    return Distinct(list(firsts), table.take(column))
+
+
 def distinct(column: Any) -> Distinct:
     """Factorise a series, a 1-D array or a sequence. Mixed objects are left as they are."""
+    is_integers = isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind == "i"
+    if is_integers and (found := _distinct_integers(column)):
+        return found
+    import pyarrow as pa
+
     series = nw.from_native(column, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         native = series.to_native()
@@ -45,8 +64,10 @@ def distinct(column: Any) -> Distinct:
     return Distinct(values, np.arange(len(values)))
 
 
-def read_numbers(column: pa.Array | pa.ChunkedArray, reading: Reading) -> Vector:
-    """`reading.number` of each cell."""
+def read_numbers(column: Any, reading: Reading) -> Vector:
+    """`reading.number` of each cell of an Arrow array."""
+    import pyarrow as pa
+
     is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
     is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
     if is_number or (is_text and reading.decimal != ","):
@@ -92,12 +113,15 @@ def densified(source: Any) -> Any:
 def stored_entries(source: Any) -> list[dict[Any, Any]] | None:
     """The rows of a sparse matrix or a wholly sparse frame, without their zeros; else None."""
     if hasattr(source, "tocsr"):
-        matrix, names = source.tocsr(), range(source.shape[1])
+        matrix = source.tocsr()
+        names = range(source.shape[1])
     elif nw.dependencies.is_pandas_dataframe(source) and hasattr(source, "sparse"):
         if not source.shape[1]:
             return None
-        matrix, names = source.sparse.to_coo().tocsr(), source.columns.tolist()
+        matrix = source.sparse.to_coo().tocsr()
+        names = source.columns.tolist()
     else:
         return None
-    keys, values = [names[j] for j in matrix.indices.tolist()], matrix.data.tolist()
+    keys = [names[j] for j in matrix.indices.tolist()]
+    values = matrix.data.tolist()
     return [dict(zip(keys[a:b], values[a:b], strict=True)) for a, b in pairwise(matrix.indptr)]

@@ -14,7 +14,8 @@ from streambayes.engine.arithmetic import smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import entry_point, hot_kernel, kernel
 from streambayes.engine.fields import Scalar, Use, scratch
-from streambayes.inputs.rows import BAG, CATEGORY, NUMBER, WORD, Rows
+from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, WORD, code_of, index_of, tag_of
+from streambayes.inputs.rows import Rows
 from streambayes.inputs.text import Words
 
 IGNORED = -1  # the code of a name whose values are passed over
@@ -54,16 +55,19 @@ class Reader(Block):
 @kernel
 def _sort(reader: Reader, size: int) -> None:
     """Shell's sort, since a kernel cannot allocate."""
-    code, order, n = reader.code, reader.order, 0
+    code = reader.code
+    order = reader.order
+    n = 0
     for j in range(size):
         if code[j] != IGNORED:
-            order[n] = (code[j] & 3) << 60 | code[j] << 24 | j
+            order[n] = tag_of(code[j]) << 60 | code[j] << 24 | j
             n += 1
     gap = n
     while gap > 1:
         gap = gap // 3 + 1 if gap > 4 else 1
         for j in range(gap, n):
-            moving, k = order[j], j
+            moving = order[j]
+            k = j
             while k >= gap and order[k - gap] > moving:
                 order[k] = order[k - gap]
                 k -= gap
@@ -71,18 +75,25 @@ def _sort(reader: Reader, size: int) -> None:
     run = 0
     for j in range(n):
         order[j] &= 0xFFFFFF
-        run += run == j and code[order[j]] == (code[order[0]] & -4) + NUMBER + 4 * j
-    reader.size, reader.entries, reader.run = size, n, run
+        run += run == j and code[order[j]] == code_of(index_of(code[order[0]]) + j, NUMBER)
+    reader.size = size
+    reader.entries = n
+    reader.run = run
 
 
 @hot_kernel
 def _read_values(reader: Reader, x: int) -> bool:
     """Fill `value`, in the dict's own order. On False a Python error may be pending."""
-    size, position = objects.dict_size(x), 0
+    size = objects.dict_size(x)
+    position = 0
     if not 0 < size <= reader.most_names:
         return False
-    names, codes, values, none = reader.name, reader.code, reader.value, reader.none
-    known, reader.size = reader.size, 0
+    names = reader.name
+    codes = reader.code
+    values = reader.value
+    none = reader.none
+    known = reader.size
+    reader.size = 0
     same = known == size
     for j in range(size):
         found, position, name, value = objects.next_entry(x, position)
@@ -95,15 +106,18 @@ def _read_values(reader: Reader, x: int) -> bool:
             same &= objects.as_int(code) == codes[j]
             objects.keep_alive(name)
             objects.set_list_item(reader.names, j, name)
-            names[j], codes[j] = name, objects.as_int(code)
+            names[j] = name
+            codes[j] = objects.as_int(code)
         if value == none or codes[j] == IGNORED:
             values[j] = math.nan
-        elif codes[j] & BAG:
+        elif tag_of(codes[j]) == BAG:
             if objects.type_of(value) != reader.words_type:
                 return False
-            values[j], reader.text[j] = 1.0, value
-        elif codes[j] & CATEGORY:
-            cell = objects.dict_item(objects.list_item(reader.spellings, codes[j] >> 2), value)
+            values[j] = 1.0
+            reader.text[j] = value
+        elif tag_of(codes[j]) == CATEGORY:
+            spellings = objects.list_item(reader.spellings, index_of(codes[j]))
+            cell = objects.dict_item(spellings, value)
             if not cell:
                 return False
             values[j] = objects.as_int(cell)
@@ -125,14 +139,16 @@ def _read_values(reader: Reader, x: int) -> bool:
 @kernel
 def _write_words(reader: Reader, rows: Rows, j: int, end: int, limit: int) -> int:
     """Write the known words of text `j` from entry `end`. Returns the new end, or -1 if full."""
-    words, cells = reader.text[j], objects.list_item(reader.spellings, reader.code[j] >> 2)
+    words = reader.text[j]
+    cells = objects.list_item(reader.spellings, index_of(reader.code[j]))
     if end + objects.list_size(words) > limit:
         return -1
     for k in range(objects.list_size(words)):
         cell = objects.dict_item(cells, objects.list_item(words, k))
         reader.new_words |= cell == 0
         if cell:
-            rows.codes[end], rows.values[end] = 4 * objects.as_int(cell) + WORD, 1.0
+            rows.codes[end] = code_of(objects.as_int(cell), WORD)
+            rows.values[end] = 1.0
             end += 1
     return end
 
@@ -140,17 +156,23 @@ def _write_words(reader: Reader, rows: Rows, j: int, end: int, limit: int) -> in
 @hot_kernel
 def _write_row(reader: Reader, rows: Rows) -> bool:
     """Add the values that were read to `rows`, in order, if they fit."""
-    codes, values, start = rows.codes, rows.values, rows.places[rows.count]
-    order, code, value, end = reader.order, reader.code, reader.value, start
+    codes = rows.codes
+    values = rows.values
+    start = rows.places[rows.count]
+    order = reader.order
+    code = reader.code
+    value = reader.value
+    end = start
     limit = smaller(rows.most_entries, start + MOST_WORDS) - reader.entries
     if start + reader.entries > rows.most_entries:
         return False
     reader.new_words = 0
     for k in range(reader.entries):
         j = order[k]
-        codes[end], values[end] = code[j], value[j]
+        codes[end] = code[j]
+        values[end] = value[j]
         end += 1
-        if code[j] & BAG and value[j] == 1:
+        if tag_of(code[j]) == BAG and value[j] == 1:
             end = _write_words(reader, rows, j, end, limit)
             if end < 0:
                 return False
@@ -160,15 +182,17 @@ def _write_row(reader: Reader, rows: Rows) -> bool:
     return True
 
 
-def _read(reader: Reader, rows: Rows, source: object, first: object) -> int:
+def _read_dicts(reader: Reader, rows: Rows, source: object, first: object) -> int:
     """Append rows from the list `source`, from index `first` on, until one does not fit.
 
     If `first` is None, `source` is a dict, and replaces `rows`. Returns how many it read.
     """
-    given, index = objects.id_of(source), objects.id_of(first)
+    given = objects.id_of(source)
+    index = objects.id_of(first)
     if not index:
         rows.count = 0
-    before, start = rows.count, objects.as_int(index) if index else 0
+    before = rows.count
+    start = objects.as_int(index) if index else 0
     while given and rows.count < rows.most_rows:
         x = objects.list_item(given, start + rows.count - before) if index else given
         if not (x and _read_values(reader, x) and _write_row(reader, rows)):
@@ -180,4 +204,4 @@ def _read(reader: Reader, rows: Rows, source: object, first: object) -> int:
 @functools.cache
 def compiled_reader() -> Callable[[int, int, object, int | None], int]:
     """`read(reader.address, rows.address, source, first)`."""
-    return entry_point(_read, Reader, Rows, object, object)
+    return entry_point(_read_dicts, Reader, Rows, object, object)

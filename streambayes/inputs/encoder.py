@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
+from streambayes.engine.resizing import apply, resized
 from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.buffer import Buffer
+from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, WORD, code_of
 from streambayes.inputs.dicts import IGNORED, Reader, compiled_reader
 from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, LONGEST_TEXT, NUMERIC, TEXT, Kinds
-from streambayes.inputs.rows import BAG, CATEGORY, WORD, Rows
+from streambayes.inputs.rows import Rows
 from streambayes.inputs.schema import COUNTS, Schema
 from streambayes.inputs.text import Words, words
 from streambayes.inputs.values import as_category, as_name, as_number, is_numeric
@@ -22,12 +24,14 @@ class Encoder:
     """Only a row to be learned adds to the schema."""
 
     def __init__(self, schema: Schema, kinds: Kinds, once_per_row: bool) -> None:
-        self.kinds, self.once_per_row = kinds, once_per_row
+        self.kinds = kinds
+        self.once_per_row = once_per_row
         self.reader = Reader()
         self._ignored = [name for name, kind in kinds.named.items() if kind == IGNORE]
         self._names: list[Any] = []
         self._last_text: tuple[Any, list[str]] = ("", [])  # a row is often predicted, then learned
-        self.switch(schema)
+        self._last_split: dict[Any, Any] = {}
+        self.schema = schema
 
     @functools.cached_property
     def read(self) -> Any:
@@ -36,38 +40,43 @@ class Encoder:
     def switch(self, schema: Schema) -> None:
         self.schema = schema
         schema.codes.update(dict.fromkeys(self._ignored, IGNORED))
-        self.reader.codes, self.reader.spellings = id(schema.codes), id(schema.spellings)
+        self.reader.codes = id(schema.codes)
+        self.reader.spellings = id(schema.spellings)
         self._fit_reader()
 
     def _fit_reader(self) -> None:
         """Let the reader take rows as wide as any learned. It never adds the bag of counts."""
-        reader, size = self.reader, self.schema.widest + len(self._ignored)
+        reader = self.reader
+        size = self.schema.widest + len(self._ignored)
         self._names = [None] * (0 if self.kinds.has_counts else min(size, self.kinds.widest))
-        reader.names, reader.most_names = id(self._names), len(self._names)
+        reader.names = id(self._names)
+        reader.most_names = len(self._names)
         reader.most_entries = self.schema.widest
-        reader.resize({"names": len(self._names)})
+        apply(resized(reader, {"names": len(self._names)}))
 
     def widen(self, width: int) -> None:
         if self.schema.widen(width):
             self._fit_reader()
 
-    def read_text(self, x: Row, slot: Buffer, learning: bool) -> bool:
-        """Put a row with text in `slot`, if the reader takes it once the text is split."""
+    def read_text(self, x: Row, buffer: Buffer) -> bool:
+        """Put a row with text in `buffer`, if the reader takes it once the text is split."""
         if type(x) is not dict:
             return False
-        split = x.copy()
+        split = self._last_split = x.copy()
         for attribute in self.schema.texts:
             if type(text := x.get(attribute.name)) is str and len(text) <= LONGEST_TEXT:
                 split[attribute.name] = self._words(text) or None
-        if not self.read(self.reader.address, slot.address, split, None):
-            return False
-        if learning and self.reader.new_words:
-            for attribute in self.schema.texts:
-                for word in split.get(attribute.name) or ():
-                    if word not in attribute.cells:
-                        self.schema.add_cell(attribute, word)
-            return bool(self.read(self.reader.address, slot.address, split, None))
-        return True
+        return bool(self.read(self.reader.address, buffer.address, split, None))
+
+    def learn_words(self, buffer: Buffer) -> bool:
+        """Add any new words of the row that `read_text` took, and read it again."""
+        if not self.reader.new_words:
+            return True
+        for attribute in self.schema.texts:
+            for word in self._last_split.get(attribute.name) or ():
+                if word not in attribute.cells:
+                    self.schema.add_cell(attribute, word)
+        return bool(self.read(self.reader.address, buffer.address, self._last_split, None))
 
     def entries(self, x: Row, learning: bool) -> tuple[list[int], list[float]]:
         known = self.schema.by_name
@@ -85,18 +94,19 @@ class Encoder:
             if attribute.kind == CATEGORICAL:
                 cell = self.learn_category(attribute, value) if learning else attribute.cell(value)
                 if cell >= 0:
-                    found[4 * attribute.number + CATEGORY] = cell
+                    found[code_of(attribute.number, CATEGORY)] = cell
             if attribute.kind == NUMERIC:
-                found[4 * attribute.number] = value if type(value) is float else as_number(value)
+                number = value if type(value) is float else as_number(value)
+                found[code_of(attribute.number, NUMBER)] = number
             elif attribute.kind == TEXT:
                 texts.append((attribute.number, value))
         codes = sorted(found)
         values = list(map(found.__getitem__, codes))
         if learning and len(x) > self.schema.widest:
             self.widen(len(x))
-        for number, value in sorted(texts):
+        for index, value in sorted(texts):
             if keys := self._words(value):
-                codes += self._bag(number, keys, learning)
+                codes += self._bag(index, keys, learning)
                 values += repeat(1.0, len(keys) + 1)
         if self.kinds.has_counts:
             counts = self._counts(x)
@@ -159,7 +169,7 @@ class Encoder:
                 if cells[j] < 0:
                     key = as_name(keys[j]) if number == COUNTS else keys[j]
                     cells[j] = self.schema.add_cell(attribute, key)
-        return [4 * number + BAG, *[4 * cell + WORD for cell in cells]]
+        return [code_of(number, BAG), *[code_of(cell, WORD) for cell in cells]]
 
     def known_rows(self, rows: list[Any]) -> Rows | None:
         """All of `rows` at once, if the reader takes each of them."""
@@ -172,7 +182,8 @@ class Encoder:
 
     def segments(self, rows: list[Any], learning: list[bool]) -> Iterator[Rows]:
         """Encode checked rows, pausing where the schema is full so that the caller can thin it."""
-        buffer, done = Buffer(len(rows), min(_SEGMENT, 16 * len(rows))), 0
+        buffer = Buffer(len(rows), min(_SEGMENT, 16 * len(rows)))
+        done = 0
         while True:
             if not self.kinds.has_words:
                 done += self.read(self.reader.address, buffer.address, rows, done)

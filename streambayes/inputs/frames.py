@@ -9,10 +9,11 @@ import numpy as np
 
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
+from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, WORD, code_of, tag_of
 from streambayes.inputs.columns import Distinct, densified, distinct, numbers_of
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
-from streambayes.inputs.rows import BAG, CATEGORY, NUMBER, WORD, Rows
+from streambayes.inputs.rows import Rows
 from streambayes.inputs.schema import COUNTS, MOST_ATTRIBUTES, MOST_CATEGORIES, MOST_CELLS
 from streambayes.inputs.values import LARGEST, Name, as_category, as_name, is_numeric
 
@@ -80,7 +81,8 @@ class Table:
         return len(self.numbers)
 
     def dicts(self, rows: slice) -> list[dict[Name, Any]]:
-        names, numbers = [*self.names, *self.others], self.numbers[rows]
+        names = [*self.names, *self.others]
+        numbers = self.numbers[rows]
         others = [map(c.values.__getitem__, c.indices[rows].tolist()) for c in self.others.values()]
         columns = [*numbers.T.tolist(), *others] or [[None] * len(numbers)]
         return [dict(zip(names, row, strict=False)) for row in zip(*columns, strict=True)]
@@ -109,14 +111,14 @@ class Table:
             if attribute := schema.by_name.get(name):
                 for value in taught[name]:
                     encoder.learn_category(attribute, value)
-                codes.append(4 * attribute.number + CATEGORY)
+                codes.append(code_of(attribute.number, CATEGORY))
                 columns.append(
                     np.array([*map(attribute.cell, column.values)], float)[column.indices]
                 )
         if self.kinds.has_counts:
-            codes.append(4 * COUNTS + BAG)
+            codes.append(code_of(COUNTS, BAG))
             columns.append(np.zeros(len(self)))
-        order = sorted(range(len(codes)), key=lambda j: (max(codes[j] % 4, CATEGORY), codes[j]))
+        order = sorted(range(len(codes)), key=lambda j: (max(tag_of(codes[j]), CATEGORY), codes[j]))
         matrix = np.array([columns[j] for j in order]).reshape(len(order), len(self)).T
         return Rows.table([codes[j] for j in order], matrix)
 
@@ -140,7 +142,8 @@ class Table:
             return False
         cells = len(schema.owners) + numbers
         for name, values in taught.items():
-            declared, attribute = self.kinds.of(name), known.get(name)
+            declared = self.kinds.of(name)
+            attribute = known.get(name)
             if declared in (NUMERIC, TEXT, COUNT) or (attribute and attribute.kind != CATEGORICAL):
                 return False
             new = [value for value in values if not attribute or attribute.cell(value) < 0]
@@ -162,8 +165,8 @@ class Table:
     @staticmethod
     def _number_code(encoder: Encoder, name: Name) -> int:
         if attribute := encoder.schema.by_name.get(name):
-            return 4 * attribute.number + NUMBER
-        return 4 * encoder.schema.attributes[COUNTS].cells.get(name, -1) + WORD
+            return code_of(attribute.number, NUMBER)
+        return code_of(encoder.schema.attributes[COUNTS].cells.get(name, -1), WORD)
 
 
 def _taught(column: Distinct, learning: Vector) -> list[Any]:

@@ -5,7 +5,8 @@ import numpy as np
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import exact_kernel
 from streambayes.engine.fields import Scalar, Use, Vector, scratch
-from streambayes.inputs.rows import BAG, CATEGORY, NUMBER, Rows
+from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, index_of, tag_of
+from streambayes.inputs.rows import Rows
 from streambayes.inputs.values import LARGEST
 
 
@@ -34,8 +35,12 @@ class Row(Block):
 @exact_kernel
 def _read_run(row: Row, rows: Rows, entry: int, start: int, low: Vector) -> tuple[bool, bool]:
     """Returns whether all of the row's run is present and known, and whether it is as before."""
-    first, places, values = rows.codes[entry] >> 2, rows.places, rows.values
-    numeric, value, n = row.numeric, row.value, rows.run
+    first = index_of(rows.codes[entry])
+    places = rows.places
+    values = rows.values
+    numeric = row.numeric
+    value = row.value
+    n = rows.run
     changes = gaps = 0
     if not (row.is_usual and row.first == first and row.numbers == n):
         for j in range(n):
@@ -63,23 +68,37 @@ def read_row(
 
     `low` is infinite for attributes, and `cell_uses` zero for cells, that are not yet learned.
     """
-    codes, places, values, is_table = rows.codes, rows.places, rows.values, rows.is_table
-    numeric, value, categorical, category = row.numeric, row.value, row.categorical, row.category
+    codes = rows.codes
+    places = rows.places
+    values = rows.values
+    is_table = rows.is_table
+    numeric = row.numeric
+    value = row.value
+    categorical = row.categorical
+    category = row.category
     first, last = (0, rows.width) if is_table else (places[i], places[i + 1])
-    start, numbers, categories, bags, words = i * rows.step, 0, 0, 0, 0
-    usual, same, novel = False, True, False
+    start = i * rows.step
+    numbers = 0
+    categories = 0
+    bags = 0
+    words = 0
+    usual = False
+    same = True
+    novel = False
     if rows.run:
         usual, same = _read_run(row, rows, first, start, low)
         numbers = rows.run if usual else 0
     for j in range(first + numbers, last):
-        index, tag = codes[j] >> 2, codes[j] & 3
+        index = index_of(codes[j])
+        tag = tag_of(codes[j])
         x = values[start + places[j] if is_table else j]
         if not abs(x) <= LARGEST:
             continue
         if tag == NUMBER:
             if keep_novel or low[index] <= LARGEST:
                 same &= (numeric[numbers] == index) & (value[numbers] == x)
-                numeric[numbers], value[numbers] = index, x
+                numeric[numbers] = index
+                value[numbers] = x
                 numbers += 1
             else:
                 novel = True
@@ -87,20 +106,27 @@ def read_row(
             cell = int(x)
             if cell >= 0 and (keep_novel or cell_uses[cell] > 0):
                 same &= category[categories] == cell
-                categorical[categories], category[categories] = index, cell
+                categorical[categories] = index
+                category[categories] = cell
                 categories += 1
             else:
                 novel |= cell >= 0
         elif tag == BAG:
-            row.bag[bags], row.bag_start[bags] = index, words
+            row.bag[bags] = index
+            row.bag_start[bags] = words
             bags += 1
         elif index >= 0 and x > 0:
             if keep_novel or cell_uses[index] > 0:
-                row.word[words], row.amount[words] = index, x
+                row.word[words] = index
+                row.amount[words] = x
                 words += 1
             else:
                 novel = True
     same &= (numbers == row.numbers) & (categories == row.categories) & (bags + row.bags == 0)
-    row.numbers, row.categories, row.bags, row.bag_start[bags] = numbers, categories, bags, words
-    row.has_novelty, row.is_usual = novel, usual and numbers == rows.run
+    row.numbers = numbers
+    row.categories = categories
+    row.bags = bags
+    row.bag_start[bags] = words
+    row.has_novelty = novel
+    row.is_usual = usual and numbers == rows.run
     return same

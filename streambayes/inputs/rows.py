@@ -6,17 +6,12 @@ import numpy as np
 
 from streambayes.engine.block import Block
 from streambayes.engine.fields import Array, Scalar, Vector
-
-# A code is `4 * index + tag`.
-NUMBER = 0  # index: an attribute; value: its number, or NaN
-CATEGORY = 1  # index: an attribute; value: its category's cell, or -1
-BAG = 2  # index: a text attribute or the counts, whose words follow
-WORD = 3  # index: a cell; value: how often the word occurs
+from streambayes.inputs.codes import BAG, NUMBER, code_of, index_of, tag_of
 
 
 def _leading_run(codes: Vector) -> int:
     """How many of the first codes are numbers of consecutive attributes."""
-    expected = (codes[:1] & -4) + NUMBER + 4 * np.arange(len(codes))
+    expected = code_of(index_of(codes[:1]) + np.arange(len(codes)), NUMBER)
     return int(np.append(codes == expected, False).argmin())
 
 
@@ -24,7 +19,9 @@ class Steps:
     """What to do with each row of a batch, and where its answer goes."""
 
     def __init__(self, labels: Vector, weights: Vector, asked: Vector, classes: int) -> None:
-        self.labels, self.weights, self.asked = labels, weights, asked
+        self.labels = labels
+        self.weights = weights
+        self.asked = asked
         self.probabilities = np.zeros((len(labels), classes))
         self.known = np.zeros(len(labels), np.int32)
         self.best = np.full(len(labels), -1, np.int32)
@@ -42,14 +39,15 @@ class Rows(Block):
     """
 
     count = Scalar(int)
-    done = Scalar(int)
+    done = Scalar(int)  # the row at which the loop stopped for Python, and will go on
+    repeat = Scalar(int)  # and the step within that row
     most_rows = Scalar(int)
     most_entries = Scalar(int)
     is_table = Scalar(int)
     width = Scalar(int)
     step = Scalar(int)
     run = Scalar(int)  # how many of each row's first codes are numbers of consecutive attributes
-    settle = Scalar(int)  # whether to bring deferred statistics up to date first
+    flush = Scalar(int)  # whether to bring all deferred statistics up to date
     codes = Array("entries", dtype=np.int64)
     values = Array("entries")
     places = Array("entries", dtype=np.int64)
@@ -66,17 +64,17 @@ class Rows(Block):
     distances = Array("rows", "classes")  # squared, from each class's ellipsoid; or NaN
 
     @classmethod
-    def table(cls, codes: Sequence[int], values: Vector, settle: int = 0) -> "Rows":
+    def table(cls, codes: Sequence[int], values: Vector, flush: int = 0) -> "Rows":
         """Rows from a (rows, codes) matrix in either memory order. Negative codes are left out."""
         by_column = values.flags.f_contiguous and not values.flags.c_contiguous
         given = np.array(codes, np.int64)
         columns = np.flatnonzero(given >= 0)
-        if not np.any(given[columns] & BAG):  # one order of summing, whatever the columns' order
-            columns = columns[np.lexsort((given[columns], given[columns] & CATEGORY))]
+        if not np.any(tag_of(given[columns]) >= BAG):  # sum in one order, whatever the columns'
+            columns = columns[np.lexsort((given[columns], tag_of(given[columns])))]
         return cls(
             count=len(values),
             is_table=1,
-            settle=settle,
+            flush=flush,
             width=len(columns),
             run=_leading_run(given[columns]),
             step=1 if by_column else len(codes),

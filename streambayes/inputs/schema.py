@@ -10,8 +10,8 @@ import numpy as np
 
 from streambayes.engine.fields import Vector
 from streambayes.inputs.attribute import Attribute
+from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, code_of
 from streambayes.inputs.kinds import CATEGORICAL, NUMERIC, TEXT
-from streambayes.inputs.rows import BAG, CATEGORY, NUMBER
 from streambayes.inputs.values import (
     Label,
     Name,
@@ -19,10 +19,10 @@ from streambayes.inputs.values import (
     as_name,
 )
 
-SHARED, COUNTS = 0, 1  # two made-up attributes: for terms of the whole row, and for all counts
+SHARED = 0  # two made-up attributes: for terms of the whole row, and for all counts
+COUNTS = 1
 LEADING = 512  # this many attributes, the first met, take part in comparisons of whole rows
 
-MOST_CLASSES = 1000
 MOST_ATTRIBUTES = 10_000
 MOST_CATEGORIES = 16_384  # of one attribute
 MOST_CELLS = 131_072  # categories and words of all attributes together
@@ -73,14 +73,16 @@ class Schema:
         return attribute
 
     def set_kind(self, attribute: Attribute, kind: str, trial: list[int] | None = None) -> None:
-        attribute.kind, attribute.trial, self.grown = kind, trial, True
-        self.codes[attribute.name] = 4 * attribute.number + _TAGS[kind]
+        attribute.kind = kind
+        attribute.trial = trial
+        self.grown = True
+        self.codes[attribute.name] = code_of(attribute.number, _TAGS[kind])
         if trial:
             del self.codes[attribute.name]  # so that the encoder sees each value
         if kind == NUMERIC and len(self.joint) < self.most_joint:
             self.joint += [attribute.number] * (attribute.number not in self.joint)
 
-    def settle_kinds(self, uses: Vector, cell_uses: Vector) -> None:
+    def resolve_kinds(self, uses: Vector, cell_uses: Vector) -> None:
         """After a merge, decide the kind of each attribute that the parts disagreed on."""
         for each in self.attributes:
             if each.kind == NUMERIC and each.cells and each.is_mostly_words(uses, cell_uses):
@@ -110,28 +112,34 @@ class Schema:
         width = min(width, len(self.by_name))
         if width <= self.widest:
             return False
-        self.widest, self.grown = width, True
+        self.widest = width
+        self.grown = True
         return True
 
     def adopt(
-        self, other: "Schema", attributes: Iterable[int], cells: Vector | None = None
+        self,
+        other: "Schema",
+        attributes: Iterable[int],
+        cells: Vector | None = None,
+        classes: Iterable[int] | None = None,
     ) -> dict[str, Vector]:
-        """Add `other`'s classes, its given attributes, and its cells where `cells` is true.
+        """Add the given attributes and classes of `other`, and its cells where `cells` is true.
 
         Returns the number here of each index of `other`, by axis; -1 where it was left out.
         """
         moves = {axis: np.full(size, -1) for axis, size in other.sizes().items() if axis != "width"}
-        moves["classes"][:] = [self.add_class(label) for label in other.classes]
+        for number in range(len(other.classes)) if classes is None else classes:
+            moves["classes"][number] = self.add_class(other.classes[number])
         for number in attributes:
             theirs = other.attributes[number]
             ours = self.attributes[number] if number <= COUNTS else self.by_name.get(theirs.name)
             if ours is None:
                 ours = self.add_attribute(theirs.name, theirs.kind, copy(theirs.trial))
             elif theirs.kind == NUMERIC != ours.kind:
-                self.set_kind(ours, NUMERIC)  # until `settle_kinds` has the counts to decide
+                self.set_kind(ours, NUMERIC)  # until `resolve_kinds` has the counts to decide
             moves["attributes"][number] = ours.number
             old = np.fromiter(theirs.cells.values(), np.int64, len(theirs.cells))
-            stays = np.ones(len(old), bool) if cells is None else cells[old]
+            stays = np.ones(len(old), bool) if cells is None else cells.take(old, mode="clip")
             keys = list(compress(theirs.cells, stays.tolist()))
             self.add_cells(ours, list(filterfalse(ours.cells.__contains__, keys)))
             moves["cells"][old[stays]] = np.fromiter(map(ours.cells.get, keys), int, len(keys))
@@ -143,6 +151,15 @@ class Schema:
         moves["joint"][:] = [positions.get(moves["attributes"][n], -1) for n in other.joint]
         self.widest = max(self.widest, other.widest)
         return moves
+
+    def learned(
+        self, classes: int, uses: Vector, cell_uses: Vector
+    ) -> tuple["Schema", dict[str, Vector]]:
+        """A schema of only what was learned, however far a change of this one got."""
+        used = np.flatnonzero(uses[: len(self.attributes)]).tolist()
+        cells = np.append(cell_uses[: len(self.owners)] > 0, False)
+        schema = Schema(self.most_joint)
+        return schema, schema.adopt(self, sorted({SHARED, COUNTS, *used}), cells, range(classes))
 
     def thinned(self, uses: Vector, cell_uses: Vector) -> tuple["Schema", dict[str, Vector]]:
         """A schema with the more used half of whatever passed its limit, and the moves into it."""

@@ -22,14 +22,17 @@ _COMMON = 1 / 8
 
 
 class Absences(Block):
-    rows = Array("attributes", "classes", decays=True)
-    powers = Array("attributes", "classes", "orders")
-    is_common = Array("cells", dtype=np.uint8)
-    common = Array("cells", dtype=np.int64, refers="cells")
-    listed = Scalar(int, upto="cells")
+    rows = Array("attributes", "classes", decays=True, stored="rows")
+    powers = Array("attributes", "classes", "orders", stored="powers")
+    is_common = Array("cells", dtype=np.uint8, stored="is_common")
+    common = Array("cells", dtype=np.int64, refers="cells", stored="common")
+    listed = Scalar(int, upto="cells", stored="listed")
 
     def absorb(self, others: Sequence[Self]) -> None:
         self.rows += sum(other.rows for other in others)
+
+    def is_consistent(self) -> bool:
+        return np.array_equal(np.sort(self.common[: self.listed]), np.flatnonzero(self.is_common))
 
     def rebuild(self, tallies: Tallies) -> None:
         """Start again from the tallies, after a merge or after words were dropped."""
@@ -37,8 +40,11 @@ class Absences(Block):
         shares = tallies.count[cells] / np.maximum(self.rows[tallies.owner[cells]], TINY)
         common = (shares > _COMMON).any(axis=1)
         self.listed = int(common.sum())
-        self.common[:], self.is_common[:], self.powers[:] = 0, 0, 0
-        self.common[: self.listed], self.is_common[cells[common]] = cells[common], 1
+        self.common[:] = 0
+        self.is_common[:] = 0
+        self.powers[:] = 0
+        self.common[: self.listed] = cells[common]
+        self.is_common[cells[common]] = 1
         for k in range(ORDERS):
             np.add.at(
                 self.powers[..., k], tallies.owner[cells[~common]], shares[~common] ** (k + 1)
@@ -68,8 +74,10 @@ def learn_absences(
     """Call this after the tallies have learned the row."""
     for b in range(row.bags):
         a = row.bag[b]
-        powers, rows = absences.powers[a, label], absences.rows[a, label] + amount
-        shrink, factor = absences.rows[a, label] / rows, 1.0
+        powers = absences.powers[a, label]
+        rows = absences.rows[a, label] + amount
+        shrink = absences.rows[a, label] / rows
+        factor = 1.0
         for k in range(ORDERS):
             factor *= shrink
             powers[k] *= factor
@@ -86,7 +94,8 @@ def learn_absences(
                     absences.listed += 1
     kept = 0
     for j in range(absences.listed):
-        cell, stays = absences.common[j], False
+        cell = absences.common[j]
+        stays = False
         for c in range(classes):
             stays |= 2 * tallies.count[cell, c] > _COMMON * absences.rows[tallies.owner[cell], c]
         if stays:

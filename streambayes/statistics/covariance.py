@@ -20,17 +20,20 @@ from streambayes.statistics.moments import pool
 
 
 class Covariance(Block):
-    count = Array("classes", "joint", "joint", decays=True)
-    mean = Array("classes", "joint", "joint")  # [c, i, j]: of i, in the rows that also held j
-    products = Array("classes", "joint", "joint", decays=True)  # summed products of deviations
-    rows = Scalar(int)
-    seen = Scalar(int, upto="joint")  # how many attributes have been settled
-    unit = Scalar(float, decays=True)  # the weight of one row when the queue was last emptied
+    count = Array("classes", "joint", "joint", decays=True, stored="count")
+    mean = Array("classes", "joint", "joint", stored="mean")
+    """[c, i, j]: of i, in the rows that also held j."""
+    products = Array("classes", "joint", "joint", decays=True, stored="products")
+    """Summed products of deviations."""
+    rows = Scalar(int, stored="rows")
+    seen = Scalar(int, upto="joint", stored="seen")  # how many attributes have been flushed
+    unit = Scalar(float, decays=True, stored="unit")
+    """The weight of one row when the queue was last emptied."""
 
-    queued = Scalar(int, upto="waiting")
-    queue = Array("queue", "joint", fill=math.nan)
-    queue_label = Array("queue", dtype=np.int64, refers="classes")
-    queue_amount = Array("queue", decays=True)
+    queued = Scalar(int, upto="waiting", stored="queued")
+    queue = Array("queue", "joint", fill=math.nan, stored="queue")
+    queue_label = Array("queue", dtype=np.int64, refers="classes", stored="queue_label")
+    queue_amount = Array("queue", decays=True, stored="queue_amount")
 
     patience = Scalar(int, Use.SETTING)  # rows that may wait, if that is more than `seen`
     dimensions = Scalar(int, Use.SETTING)  # how many of "joint" are in use
@@ -66,46 +69,64 @@ class Covariance(Block):
 @kernel
 def _add_group(covariance: Covariance, members: int, c: int) -> None:
     """Add queued rows of one class that hold the same attributes, by Chan's formula."""
-    queue, group, held, gaps = covariance.queue, covariance.group, covariance.held, covariance.gaps
-    centre, summed, amounts = covariance.centre, covariance.summed, covariance.queue_amount
-    first, n, added = queue[group[0]], 0, 0.0
+    queue = covariance.queue
+    group = covariance.group
+    held = covariance.held
+    gaps = covariance.gaps
+    centre = covariance.centre
+    summed = covariance.summed
+    amounts = covariance.queue_amount
+    first = queue[group[0]]
+    n = 0
+    added = 0.0
     for i in range(covariance.dimensions):
         if not math.isnan(first[i]):
-            held[n], centre[n] = i, 0.0
+            held[n] = i
+            centre[n] = 0.0
             n += 1
     for m in range(members):
         added += amounts[group[m]]
         for i in range(n):
             gaps[m, i] = queue[group[m], held[i]] - first[held[i]]
             centre[i] += amounts[group[m]] * gaps[m, i]
-    counts, means, products = covariance.count[c], covariance.mean[c], covariance.products[c]
+    counts = covariance.count[c]
+    means = covariance.mean[c]
+    products = covariance.products[c]
     for i in range(n):
         centre[i] /= added
         for j in range(i + 1):
             summed[j] = -added * centre[i] * centre[j]
         for m in range(1, members):
-            gap, scaled = gaps[m], amounts[group[m]] * gaps[m, i]
+            gap = gaps[m]
+            scaled = amounts[group[m]] * gaps[m, i]
             for j in range(i + 1):
                 summed[j] += scaled * gap[j]
         for j in range(i + 1):
-            p, q = held[i], held[j]
+            p = held[i]
+            q = held[j]
             before = counts[p, q]
             share = added / (before + added)
-            p_gap, q_gap = first[p] - means[p, q] + centre[i], first[q] - means[q, p] + centre[j]
-            means[p, q], means[q, p] = means[p, q] + share * p_gap, means[q, p] + share * q_gap
+            p_gap = first[p] - means[p, q] + centre[i]
+            q_gap = first[q] - means[q, p] + centre[j]
+            q_mean = means[q, p] + share * q_gap  # taken first, since p may be q
+            means[p, q] += share * p_gap
+            means[q, p] = q_mean
             counts[p, q] = counts[q, p] = before + added
             total = products[p, q] + summed[j] + before * share * p_gap * q_gap
             products[p, q] = products[q, p] = total
 
 
 @kernel
-def settle_covariance(covariance: Covariance, classes: int, unit: float) -> None:
+def flush_covariance(covariance: Covariance, classes: int, unit: float) -> None:
     """Empty the queue into the statistics."""
-    queue, labels, amounts = covariance.queue, covariance.queue_label, covariance.queue_amount
+    queue = covariance.queue
+    labels = covariance.queue_label
+    amounts = covariance.queue_amount
     for first in range(covariance.queued):
         members = 0
         for q in range(first, covariance.queued if amounts[first] > 0 else first):
-            alike, i = labels[q] == labels[first] and amounts[q] > 0, 0
+            alike = labels[q] == labels[first] and amounts[q] > 0
+            i = 0
             while alike and i < covariance.dimensions:
                 alike = math.isnan(queue[q, i]) == math.isnan(queue[first, i])
                 i += 1
@@ -123,14 +144,18 @@ def settle_covariance(covariance: Covariance, classes: int, unit: float) -> None
             total += covariance.count[c, i, i]
         covariance.seen += total > 0
     covariance.rows += covariance.queued
-    covariance.queued, covariance.is_factorised, covariance.unit = 0, 0, unit
+    covariance.queued = 0
+    covariance.is_factorised = 0
+    covariance.unit = unit
 
 
 @kernel
 def queue_row(covariance: Covariance, row: Row, label: int, amount: float) -> bool:
-    """Queue a row. Returns whether to settle now, which is sooner early on and for anything new."""
+    """Queue a row. Returns whether to flush now, which is sooner early on and for anything new."""
     q = covariance.queued
-    queued, counts, position = covariance.queue[q], covariance.count[label], covariance.position
+    queued = covariance.queue[q]
+    counts = covariance.count[label]
+    position = covariance.position
     for i in range(covariance.dimensions):
         queued[i] = math.nan
     is_new = False
@@ -139,7 +164,8 @@ def queue_row(covariance: Covariance, row: Row, label: int, amount: float) -> bo
         if i >= 0:
             queued[i] = row.value[j]
             is_new |= counts[i, i] == 0
-    covariance.queue_label[q], covariance.queue_amount[q] = label, amount
+    covariance.queue_label[q] = label
+    covariance.queue_amount[q] = amount
     covariance.queued = q + 1
     wait = smaller(larger(covariance.seen, covariance.patience), covariance.rows // 8)
     return is_new or q + 1 >= wait
@@ -151,7 +177,9 @@ def restart_covariance(covariance: Covariance, a: int, classes: int) -> None:
     for q in range(covariance.queued if i >= 0 else 0):
         covariance.queue[q, i] = math.nan
     for c in range(classes if i >= 0 else 0):
-        counts, means, products = covariance.count[c], covariance.mean[c], covariance.products[c]
+        counts = covariance.count[c]
+        means = covariance.mean[c]
+        products = covariance.products[c]
         for j in range(covariance.dimensions):
             counts[i, j] = means[i, j] = products[i, j] = 0.0
             counts[j, i] = means[j, i] = products[j, i] = 0.0

@@ -22,17 +22,20 @@ _ISOLATED = 1000  # rows of the spike's class without another
 
 
 class Coverage(Block):
-    uses = Array("attributes")
-    cell_uses = Array("cells")
-    in_use = Scalar(int, upto="attributes")
-    low = Array("attributes", fill=math.inf)
-    high = Array("attributes", fill=-math.inf)
-    at_low = Array("attributes")  # how many of the uses had the value `low`
-    next_low = Array("attributes", fill=math.inf)  # the runners-up, during the first rows
-    next_high = Array("attributes", fill=-math.inf)
-    judged_high = Array("attributes", fill=-math.inf)  # `high`, once the first rows are over
-    quiet_until = Array("attributes")  # `uses` at which a spike counts as isolated again
-    spike = Scalar(float, Use.SETTING)  # a spike lies this many times the range outside it
+    uses = Array("attributes", stored="uses")
+    cell_uses = Array("cells", stored="cell_uses")
+    in_use = Scalar(int, upto="attributes", stored="in_use")
+    low = Array("attributes", fill=math.inf, stored="low")
+    high = Array("attributes", fill=-math.inf, stored="high")
+    at_low = Array("attributes", stored="at_low")  # how many of the uses had the value `low`
+    next_low = Array("attributes", fill=math.inf, stored="next_low")
+    """The runners-up, during the first rows."""
+    next_high = Array("attributes", fill=-math.inf, stored="next_high")
+    judged_high = Array("attributes", fill=-math.inf, stored="judged_high")
+    """`high`, once the first rows are over."""
+    quiet_until = Array("attributes", stored="quiet_until")
+    """`uses` at which a spike counts as isolated again."""
+    spike = Scalar(float, Use.SETTING, start=1e6)  # a spike lies this many ranges outside it
 
     restarts = Scalar(int, Use.SCRATCH)
     restart = scratch("attributes", dtype=np.int64)  # attributes that start again with this row
@@ -67,11 +70,14 @@ def _is_spike(coverage: Coverage, x: float, low: float, high: float) -> bool:
 
 @kernel
 def _judge_first_rows(coverage: Coverage, a: int) -> None:
-    low, high = coverage.next_low[a], coverage.next_high[a]
+    low = coverage.next_low[a]
+    high = coverage.next_high[a]
     if _is_spike(coverage, coverage.low[a], low, high) or _is_spike(
         coverage, coverage.high[a], low, high
     ):
-        coverage.low[a], coverage.high[a], coverage.at_low[a] = low, high, 0.0
+        coverage.low[a] = low
+        coverage.high[a] = high
+        coverage.at_low[a] = 0.0
         coverage.restart[coverage.restarts] = a
         coverage.restarts += 1
 
@@ -79,11 +85,14 @@ def _judge_first_rows(coverage: Coverage, a: int) -> None:
 @kernel
 def _admit(coverage: Coverage, a: int, x: float, chance: float) -> bool:
     """Widen the range to hold `x`, unless it is an isolated spike. `chance` is its class's."""
-    uses, early = coverage.uses[a], coverage.judged_high[a] == -math.inf
+    uses = coverage.uses[a]
+    early = coverage.judged_high[a] == -math.inf
     if early and uses >= _FIRST_ROWS:
         _judge_first_rows(coverage, a)
-        coverage.judged_high[a], early = coverage.high[a], False
-    low, high = coverage.low[a], coverage.high[a]
+        coverage.judged_high[a] = coverage.high[a]
+        early = False
+    low = coverage.low[a]
+    high = coverage.high[a]
     if early:
         coverage.next_low[a] = smaller(coverage.next_low[a], larger(low, x))
         coverage.next_high[a] = larger(coverage.next_high[a], smaller(high, x))
@@ -93,7 +102,8 @@ def _admit(coverage: Coverage, a: int, x: float, chance: float) -> bool:
         if isolated:
             return False
     coverage.at_low[a] *= x >= low
-    coverage.low[a], coverage.high[a] = smaller(low, x), larger(high, x)
+    coverage.low[a] = smaller(low, x)
+    coverage.high[a] = larger(high, x)
     if not early:
         coverage.judged_high[a] = larger(high, x)
     return True
@@ -104,21 +114,32 @@ def _admit_all(coverage: Coverage, prior: Prior, row: Row, label: int) -> None:
     total = 0.0
     for c in range(prior.known):
         total += prior.total[c]
-    lows, highs, attributes, values = coverage.low, coverage.judged_high, row.numeric, row.value
+    lows = coverage.low
+    highs = coverage.judged_high
+    attributes = row.numeric
+    values = row.value
     kept = 0
     for j in range(row.numbers):
-        a, x = attributes[j], values[j]
+        a = attributes[j]
+        x = values[j]
         if lows[a] <= x <= highs[a] or _admit(coverage, a, x, prior.total[label] / total):
-            attributes[kept], values[kept] = a, x
+            attributes[kept] = a
+            values[kept] = x
             kept += 1
-    row.numbers, row.is_usual = kept, row.is_usual and kept == row.numbers
+    row.is_usual = row.is_usual and kept == row.numbers
+    row.numbers = kept
 
 
 @hot_kernel
 def learn_coverage(coverage: Coverage, prior: Prior, row: Row, label: int, weight: float) -> None:
     """Note what `row` holds, and take any isolated spike out of it."""
-    lows, highs, uses, values = coverage.low, coverage.judged_high, coverage.uses, row.value
-    coverage.restarts, first, outside = 0, row.first, 1 - row.is_usual
+    lows = coverage.low
+    highs = coverage.judged_high
+    uses = coverage.uses
+    values = row.value
+    coverage.restarts = 0
+    first = row.first
+    outside = 1 - row.is_usual
     for a in range(first, first + row.numbers * row.is_usual):
         outside |= (values[a - first] < lows[a]) | (values[a - first] > highs[a])
     at_low = coverage.at_low

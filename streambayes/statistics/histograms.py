@@ -21,12 +21,12 @@ _SLOWEST_RATE = 0.002
 class Histograms(Block):
     """The counts of categories ever are the tallies', so are not repeated here."""
 
-    binned = Array("attributes", _BINS, "classes", decays=True)
-    binned_lately = Array("attributes", _BINS, "classes")
-    lately = Array("cells", "classes")
-    gain = Array("attributes")
+    binned = Array("attributes", _BINS, "classes", decays=True, stored="binned")
+    binned_lately = Array("attributes", _BINS, "classes", stored="binned_lately")
+    lately = Array("cells", "classes", stored="lately")
+    gain = Array("attributes", stored="gain")
     """How much probability an attribute by itself adds to the right class, on average."""
-    gain_rows = Array("attributes")
+    gain_rows = Array("attributes", stored="gain_rows")
     bin = scratch("attributes", dtype=np.int64)  # of each number of the row in hand
 
     def absorb(self, others: Sequence[Self]) -> None:
@@ -84,16 +84,22 @@ def learn_histograms(
     amount: float,
 ) -> None:
     """Call this after the prior and the tallies, whose counts are `tallied`, have learned."""
-    classes, unit, total = prior.known, prior.unit, 0.0
+    classes = prior.known
+    unit = prior.unit
+    total = 0.0
     for c in range(classes):
         total += prior.weight[c]
     chance = prior.weight[label] / total
     for j in range(row.numbers):
-        a, b = row.numeric[j], histograms.bin[j]
-        ever, lately = histograms.binned[a, b], histograms.binned_lately[a, b]
+        a = row.numeric[j]
+        b = histograms.bin[j]
+        ever = histograms.binned[a, b]
+        lately = histograms.binned_lately[a, b]
         ever[label] += amount
         _learn_value(histograms, a, ever, lately, classes, label, weight, amount, unit, chance)
     for j in range(row.categories):
-        a, cell = row.categorical[j], row.category[j]
-        ever, lately = tallied[cell], histograms.lately[cell]
+        a = row.categorical[j]
+        cell = row.category[j]
+        ever = tallied[cell]
+        lately = histograms.lately[cell]
         _learn_value(histograms, a, ever, lately, classes, label, weight, amount, unit, chance)

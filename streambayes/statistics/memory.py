@@ -17,16 +17,19 @@ RING = 256
 
 
 class Memory(Block):
-    now = Scalar(float)
-    pushed = Array("classes", dtype=np.int64)
-    time = Array("classes", RING)
-    number = Array("classes", "leading", RING, fill=math.nan)
-    category = Array("classes", "leading", RING, dtype=np.int32, fill=-1, refers="cells")
+    now = Scalar(float, stored="now")
+    pushed = Array("classes", dtype=np.int64, stored="pushed")
+    time = Array("classes", RING, stored="time")
+    number = Array("classes", "leading", RING, fill=math.nan, stored="number")
+    category = Array(
+        "classes", "leading", RING, dtype=np.int32, fill=-1, refers="cells", stored="category"
+    )
     leading = Scalar(int, Use.SETTING)
 
     def absorb(self, others: Sequence[Self]) -> None:
         """Keep the latest rows of each, as if the streams had run side by side."""
-        parts, size = [self, *others], ring_size.py_func(len(self.pushed))  # type: ignore[attr-defined]
+        parts = [self, *others]  # type: ignore[attr-defined]
+        size = ring_size.py_func(len(self.pushed))
         now = sum(part.now for part in parts)
         times = [now - (part.now - part.time) * len(parts) for part in parts]
         for c in range(len(self.pushed)):
@@ -47,12 +50,14 @@ def ring_size(classes: int) -> int:
 @kernel
 def remember(memory: Memory, row: Row, classes: int, label: int) -> None:
     slot = memory.pushed[label] % ring_size(classes)
-    numbers, categories = memory.number[label], memory.category[label]
+    numbers = memory.number[label]
+    categories = memory.category[label]
     memory.pushed[label] += 1
     memory.now += 1
     memory.time[label, slot] = memory.now
     for a in range(memory.leading):
-        numbers[a, slot], categories[a, slot] = math.nan, -1
+        numbers[a, slot] = math.nan
+        categories[a, slot] = -1
     for j in range(row.numbers):
         if row.numeric[j] < LEADING:
             numbers[row.numeric[j], slot] = row.value[j]

@@ -13,9 +13,10 @@ from streambayes.inputs.row import Row
 
 
 class Moments(Block):
-    count = Array("classes", "attributes", decays=True)
-    mean = Array("classes", "attributes")
-    squares = Array("classes", "attributes", decays=True)  # summed squared deviations
+    count = Array("classes", "attributes", decays=True, stored="count")
+    mean = Array("classes", "attributes", stored="mean")
+    squares = Array("classes", "attributes", decays=True, stored="squares")
+    """Summed squared deviations."""
     memory = Scalar(float, Use.SETTING)  # the most that `count` may reach, or 0 for no limit
     version = scratch("classes", dtype=np.int64)
 
@@ -42,15 +43,20 @@ def welford(
 ) -> tuple[float, float, float]:
     """Add a value `gap` from the mean, after fading the count to at most `memory` unless 0."""
     if 0 < memory < count:
-        count, squares = memory, squares * memory / count
+        squares = squares * memory / count
+        count = memory
     share = amount / (count + amount)
     return count + amount, mean + share * gap, squares + count * share * gap * gap
 
 
 @exact_kernel
 def learn_moments(moments: Moments, row: Row, values: Vector, label: int, amount: float) -> None:
-    count, mean, squares = moments.count[label], moments.mean[label], moments.squares[label]
-    memory, first, attributes = moments.memory, row.first, row.numeric
+    count = moments.count[label]
+    mean = moments.mean[label]
+    squares = moments.squares[label]
+    memory = moments.memory
+    first = row.first
+    attributes = row.numeric
     if row.is_usual and memory == 0:  # the same update, in a form that vectorises
         for a in range(first, first + row.numbers):
             gap = values[a - first] - mean[a]

@@ -16,10 +16,10 @@ _LONGEST_STEP = math.log(LARGEST_UNIT)
 class Prior(Block):
     """Rather than shrink all old rows, forgetting gives each new row a larger `unit` of weight."""
 
-    known = Scalar(int, upto="classes")
-    total = Array("classes")
-    weight = Array("classes", decays=True)
-    unit = Scalar(float, decays=True)
+    known = Scalar(int, upto="classes", stored="known")
+    total = Array("classes", stored="total")
+    weight = Array("classes", decays=True, stored="weight")
+    unit = Scalar(float, start=1, decays=True, stored="unit")
     rate = Scalar(float, Use.SETTING)  # ln 2 / half-life, or 0
     is_logged = Scalar(int, Use.SCRATCH)
     log_share = scratch("classes")
@@ -29,6 +29,9 @@ class Prior(Block):
         for other in others:
             self.total += other.total
             self.weight += other.weight
+
+    def is_consistent(self) -> bool:
+        return self.known == len(self.total) and 1 <= self.unit <= 2 * LARGEST_UNIT**2
 
 
 @hot_kernel

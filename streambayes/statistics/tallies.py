@@ -12,10 +12,11 @@ from streambayes.inputs.row import Row
 
 
 class Tallies(Block):
-    count = Array("cells", "classes", decays=True)
-    owner = Array("cells", dtype=np.int64, fill=-1, refers="attributes")  # -1 until it is learned
-    total = Array("attributes", "classes", decays=True)  # of the attribute's cells
-    distinct = Array("attributes")  # its number of cells
+    count = Array("cells", "classes", decays=True, stored="count")
+    owner = Array("cells", dtype=np.int64, fill=-1, refers="attributes", stored="owner")
+    """-1 until it is learned."""
+    total = Array("attributes", "classes", decays=True, stored="total")  # of the attribute's cells
+    distinct = Array("attributes", stored="distinct")  # its number of cells
     once_per_row = Scalar(int, Use.SETTING)  # whether a word counts only as present
 
     def absorb(self, others: Sequence[Self]) -> None:

@@ -18,9 +18,10 @@ _LEAST_ENERGY = 1e-2
 
 
 class Descent(Block):
-    weight = Array("attributes", "roles")
-    energy = Array("attributes", "roles")  # summed squared gradients; 0 before the first step
-    steps = Scalar(float)
+    weight = Array("attributes", "roles", stored="weight")
+    energy = Array("attributes", "roles", stored="energy")
+    """Summed squared gradients; 0 before the first step."""
+    steps = Scalar(float, stored="steps")
     rate = scratch("terms")
     gradient = scratch("terms")
     summed = scratch("terms")
@@ -35,25 +36,38 @@ class Descent(Block):
 
 
 @kernel
-def weigh_by_descent(descent: Descent, terms: Terms, own: Vector, shared: Vector) -> None:
-    """Look up each term's weight. One with none yet starts at `own[role]` or `shared[role]`."""
-    attributes, roles, weights = terms.attribute, terms.role, terms.weight
-    learned, energy = descent.weight, descent.energy
+def weigh_by_descent(descent: Descent, terms: Terms, start: Vector) -> None:
+    """Look up each term's weight. One with none yet starts at `start[role]`."""
+    attributes = terms.attribute
+    roles = terms.role
+    weights = terms.weight
+    learned = descent.weight
+    energy = descent.energy
     for k in range(terms.count):
-        a, role = attributes[k], roles[k]
-        weights[k] = learned[a, role] if energy[a, role] > 0 else own[role] if a else shared[role]
+        a = attributes[k]
+        role = roles[k]
+        weights[k] = learned[a, role] if energy[a, role] > 0 else start[role]
 
 
 @kernel
 def descend(descent: Descent, terms: Terms, label: int, weight: float) -> None:
     """Step each term's weight at `descent.rate`, from the probabilities in `terms`."""
-    count, gradient, summed, rate = terms.count, descent.gradient, descent.summed, descent.rate
-    attributes, roles, weights = terms.attribute, terms.role, terms.weight
-    learned, energy, own = descent.weight, descent.energy, terms.evidence[label]
+    count = terms.count
+    gradient = descent.gradient
+    summed = descent.summed
+    rate = descent.rate
+    attributes = terms.attribute
+    roles = terms.role
+    weights = terms.weight
+    learned = descent.weight
+    energy = descent.energy
+    own = terms.evidence[label]
     for k in range(count):
-        gradient[k], summed[k] = 0.0, energy[attributes[k], roles[k]]
+        gradient[k] = 0.0
+        summed[k] = energy[attributes[k], roles[k]]
     for c in range(terms.classes):
-        evidence, chance = terms.evidence[c], weight * terms.probability[c]
+        evidence = terms.evidence[c]
+        chance = weight * terms.probability[c]
         for k in range(count if c != label and chance > 1e-12 else 0):
             gradient[k] += chance * (evidence[k] - own[k])
     for k in range(count):
@@ -61,5 +75,6 @@ def descend(descent: Descent, terms: Terms, label: int, weight: float) -> None:
         summed[k] = larger(_DECAY * summed[k], _LEAST_ENERGY) + slope * slope
         weights[k] = larger(weights[k] - rate[k] * slope / math.sqrt(summed[k]), 0.0)
     for k in range(count):
-        learned[attributes[k], roles[k]], energy[attributes[k], roles[k]] = weights[k], summed[k]
+        learned[attributes[k], roles[k]] = weights[k]
+        energy[attributes[k], roles[k]] = summed[k]
     descent.steps += weight

@@ -38,9 +38,10 @@ def test_a_loaded_model_goes_on_exactly(make, rows, half_life, tmp_path):
 
 
 @pytest.mark.parametrize("name", MAKERS)
-def test_version_1_files_open_whole(name):
-    recorded = json.loads((FIXTURES / "v1.json").read_text())
-    model = sb.load(FIXTURES / f"v1-{name}.model")
+@pytest.mark.parametrize("series", ["v1", "v1-forgetting"])
+def test_version_1_files_open_whole(series, name):
+    recorded = json.loads((FIXTURES / f"{series}.json").read_text())
+    model = sb.load(FIXTURES / f"{series}-{name}.model")
     assert_same_answers(prequential(model, recorded["rows"]), recorded["answers"][name], 1e-7)
 
 
@@ -95,12 +96,12 @@ def test_forged_files_give_a_clear_error_or_a_usable_model(make):
     data = taught(make(kinds={"body": "text"}, counts="bernoulli"), rows).to_bytes()
     rng, refused = random.Random(0), 0
     for _ in range(int(os.environ.get("FUZZ_FILES", 400))):
-        parts = list(model_file.decode(data))
+        parts = model_file.decode(data)[1]
         chosen = rng.randrange(2)
         if not isinstance(scramble(rng, parts[chosen]), dict):
             continue
         try:
-            model = sb.from_bytes(model_file.encode(*parts))
+            model = sb.from_bytes(model_file.encode(parts))
         except sb.ModelFileError:
             refused += 1
             continue

@@ -1,0 +1,71 @@
+"""Makes models: new ones from a kind and arguments, and saved ones from their files."""
+
+import difflib
+import inspect
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from safetensors import SafetensorError
+
+from streambayes import model_file
+from streambayes.classifiers.adaptive import AdaptiveBayes
+from streambayes.classifiers.base import BayesClassifier
+from streambayes.classifiers.gaussian import GaussianBayes
+from streambayes.classifiers.naive import NaiveBayes
+from streambayes.classifiers.weighted import WeightedNaiveBayes
+from streambayes.errors import ModelFileError
+from streambayes.migrations import migrate
+
+MODELS: dict[str, type[BayesClassifier]] = {
+    model.kind: model for model in (NaiveBayes, WeightedNaiveBayes, GaussianBayes, AdaptiveBayes)
+}
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, SafetensorError, TypeError, ValueError)
+
+
+def arguments_of(kind: str) -> list[str]:
+    """The names of the arguments that a kind of model takes. Raises `ValueError` for no kind."""
+    if kind not in MODELS:
+        raise ValueError(f"{kind!r} is not one of {', '.join(MODELS)}")
+    return list(inspect.signature(MODELS[kind]).parameters)
+
+
+def build_model(kind: str, arguments: Mapping[str, Any] | None = None) -> BayesClassifier:
+    """A new model. Raises `ValueError`, with advice, for a wrong kind, name or value.
+
+    >>> build_model("naive", {"halflife": 500})
+    Traceback (most recent call last):
+    ValueError: unknown argument halflife: did you mean half_life?
+    """
+    known = arguments_of(kind)
+    for name in arguments or {}:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            advice = f"did you mean {close[0]}?" if close else f"it takes {', '.join(known)}"
+            raise ValueError(f"unknown argument {name}: {advice}")
+    return MODELS[kind](**(arguments or {}))
+
+
+def from_bytes(data: bytes) -> Any:
+    """The model that `to_bytes` gave. Raises `ModelFileError` for anything else."""
+    try:
+        version, contents = model_file.decode(data)
+        contents = migrate(contents, version)
+        model = object.__new__(model_file.KINDS[contents.description["kind"]])
+        model.__setstate__(contents)
+    except ModelFileError:
+        raise
+    except _MALFORMED as error:
+        raise ModelFileError(f"the model file is not valid: {error!r}") from error
+    return model
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model that `save` wrote. Raises `ModelFileError` for any other file."""
+    with open(path, "rb") as file:
+        try:
+            start = file.read(len(model_file.MAGIC))
+            model_file.check_magic(start)
+            return from_bytes(start + file.read())
+        except ModelFileError as error:
+            raise ModelFileError(f"{os.fspath(path)}: {error}") from None

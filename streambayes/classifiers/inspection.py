@@ -1,0 +1,116 @@
+"""What a classifier can say about itself: its classes, attributes, statistics and reasons."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from streambayes.classifiers.core import Core
+from streambayes.classifiers.streaming import StreamingClassifier
+from streambayes.engine.fields import Vector
+from streambayes.explanations import Explanation, describe, explain
+from streambayes.inputs.encoder import Row
+from streambayes.inputs.kinds import COUNT
+from streambayes.inputs.schema import COUNTS, Schema
+from streambayes.inputs.values import Label, Name
+
+
+class InspectableClassifier(StreamingClassifier):
+    @contextmanager
+    def _held(self) -> Iterator[Core]:
+        """The core, locked and consistent."""
+        with self._lock:
+            self._core.repair()
+            yield self._core
+
+    @property
+    def classes(self) -> list[Label]:
+        """The labels, in order of first appearance."""
+        with self._held() as core:
+            return list(core.schema.classes)
+
+    @property
+    def class_counts(self) -> dict[Label, float]:
+        """The total weight learned for each label. It never decays."""
+        with self._held() as core:
+            return dict(zip(core.schema.classes, core.state.prior.total.tolist(), strict=False))
+
+    @property
+    def attributes(self) -> dict[Name, str]:
+        """The kind of each attribute."""
+        with self._held() as core:
+            return {name: kind for name, kind, _ in _named(core.schema)}
+
+    @property
+    def weights(self) -> dict[Name, float]:
+        """The weight of each attribute. All counts form one term, and show its weight."""
+        with self._held() as core:
+            weights = self._weights().tolist()
+            return {name: weights[number] for name, _, number in _named(core.schema)}
+
+    def _weights(self) -> Vector:
+        return np.ones(len(self._core.schema.attributes))
+
+    def statistics(self) -> dict[Label, dict[str, Any]]:
+        """For each class: `count`, and the `mean`, `variance` and `covariance` of its numbers.
+
+        Sums of squares are divided by n, without smoothing. `covariance[a][b]` is over the rows
+        that held both, and empty for a naive classifier.
+        """
+        model = copy.copy(self)
+        core = model._core
+        core.flush()
+        moments = core.state.moments
+        result = {}
+        for c, (label, count) in enumerate(model.class_counts.items()):
+            held = {core.schema.attributes[a].name: a for a in np.flatnonzero(moments.count[c])}
+            variance = moments.squares[c] / np.maximum(moments.count[c], 1e-300)
+            result[label] = {
+                "count": count,
+                "mean": {name: moments.mean.item(c, a) for name, a in held.items()},
+                "variance": {name: variance.item(a) for name, a in held.items()},
+                "covariance": _covariances(core, c) if core.schema.joint else {},
+            }
+        return result
+
+    def explain_one(self, x: Row) -> Explanation:
+        """For each class, what `PRIOR` and each attribute of `x` add to its score.
+
+        The probabilities are the softmax of the sums. Missing and unknown values add nothing.
+        """
+        with self._held() as core:
+            row = self._encode_to_predict(x)
+            row.label[0] = -1
+            codes = row.rows.codes[: row.entries()].tolist()
+            values = row.rows.values[: row.entries()].tolist()
+
+            def score(entries: list[int]) -> Vector:
+                row.replace([codes[i] for i in entries], [values[i] for i in entries])
+                core.run_to_end(row.address)
+                return core.state.terms.score[: len(core.schema.classes)].copy()
+
+            return explain(core.schema, x, codes, score)
+
+    def debug_one(self, x: Row) -> str:
+        """`explain_one` as a table, with the attributes that matter most at the top."""
+        with self._lock:
+            return describe(self.explain_one(x), x, self.predict_proba_one(x))
+
+
+def _named(schema: Schema) -> Iterator[tuple[Name, str, int]]:
+    """The name, kind and number of each attribute. All counts share one number."""
+    yield from ((name, each.kind, each.number) for name, each in schema.by_name.items())
+    yield from ((name, COUNT, COUNTS) for name in schema.attributes[COUNTS].cells)
+
+
+def _covariances(core: Core, c: int) -> dict[Name, dict[Name, float]]:
+    names = [core.schema.attributes[number].name for number in core.schema.joint]
+    counts = core.state.covariance.count[c].tolist()
+    products = core.state.covariance.products[c].tolist()
+    return {
+        a: {b: products[i][j] / counts[i][j] for j, b in enumerate(names) if counts[i][j]}
+        for i, a in enumerate(names)
+        if counts[i][i]
+    }

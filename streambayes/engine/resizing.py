@@ -1,0 +1,91 @@
+"""Resizes, renumbers and rescales a block in two steps: allocate everything, then switch.
+
+The functions that allocate change nothing and return a list of changes. `apply` makes them, and
+can be run again if an exception stopped it half way.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from streambayes.engine.block import Block
+from streambayes.engine.fields import Array, Extent, Sizes, Use, Vector
+
+Change = tuple[Callable[[Any, Any], None], Any, Any]
+"""A setter, and the object and the value to call it with."""
+
+Moves = Mapping[str, Vector]
+"""By axis, the new number of each index, or -1 to drop it."""
+
+
+def apply(changes: Iterable[Change]) -> None:
+    for setter, target, value in changes:
+        setter(target, value)
+
+
+def resized(root: Block, sizes: Sizes, moves: Moves | None = None) -> list[Change]:
+    """Give each axis its size, keeping the state that fits and dropping what was derived."""
+    moves = {
+        axis: move
+        for axis, move in (moves or {}).items()
+        if not np.array_equal(move, np.arange(len(move)))
+    }
+    changes: list[Change] = []
+    for block, field in root.leaves():
+        if isinstance(field, Array):
+            old = block.__dict__.get(field.name)
+            new = _fitted(field, old, sizes, moves)
+            if new is not old:
+                changes.append((field.__set__, block, new))
+        elif isinstance(field, Extent):
+            changes.append((field.grant, block, sizes[field.axis]))
+        elif field.use is Use.SCRATCH:
+            changes.append((field.__set__, block, 0))
+    return changes
+
+
+def deflated(root: Block, factor: float) -> list[Change]:
+    """Divide every sum of row weights by `factor`, and drop what was derived."""
+    changes: list[Change] = []
+    for block, field in root.leaves():
+        if field.decays:
+            changes.append((field.__set__, block, field.__get__(block) / factor))
+        elif field.use is Use.SCRATCH and not isinstance(field, Array):
+            changes.append((field.__set__, block, 0))
+    return changes
+
+
+def corner(shape: Iterable[int]) -> tuple[slice, ...]:
+    return tuple(map(slice, shape))
+
+
+def _fitted(field: Array, array: Vector | None, sizes: Sizes, moves: Moves) -> Vector:
+    shape = field.shape(sizes)
+    if array is not None and moves and field.use is Use.STATE:
+        array = _renumbered(field, array, sizes, moves)
+    if array is not None and array.shape == shape:
+        return array
+    fitted = field.blank(shape)
+    if array is not None and array.size and field.use is Use.STATE:
+        shared = corner(map(min, array.shape, shape))
+        fitted[shared] = array[shared]
+    return fitted
+
+
+def _renumbered(field: Array, array: Vector, sizes: Sizes, moves: Moves) -> Vector:
+    if field.refers in moves:
+        table = np.append(moves[field.refers], -1)
+        table[table < 0] = field.fill
+        array = table.astype(field.dtype)[np.minimum(array, len(table) - 1)]
+    for position, axis in enumerate(field.axes):
+        if isinstance(axis, str) and axis in moves:
+            move = moves[axis][: array.shape[position]]
+            kept = np.flatnonzero(move >= 0)
+            moved = field.blank(
+                (*array.shape[:position], sizes[axis], *array.shape[position + 1 :])
+            )
+            before: Any = (slice(None),) * position
+            moved[(*before, move[kept])] = array.take(kept, position)
+            array = moved
+    return array

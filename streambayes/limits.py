@@ -1,0 +1,4 @@
+"""The limits on labels and classes, for the library, the service and the commands alike."""
+
+MOST_CLASSES = 1000
+LONGEST_LABEL = 1000  # characters

@@ -1,0 +1,58 @@
+"""Brings the contents of an older model file up to the current format, a version at a time.
+
+A step edits the description and the arrays. For what an older version lacks it can leave
+`defaults`, by the stored name of a field or of a whole part: a value to fill it with, or None for
+what a new model holds. Arrays that the model no longer has are passed over, and weights along the
+axis "roles" find their places by the names in `description["roles"]`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from streambayes.model_file import VERSION, Contents
+
+# Version 1 numbered the terms of the whole row (attribute 0) apart from those of an attribute.
+_ROW_ROLES_1 = [
+    "prior",
+    "own_shape",
+    "pooled_shape",
+    "sharp_neighbours",
+    "broad_neighbours",
+    "recent_neighbours",
+]
+_ATTRIBUTE_ROLES_1 = [
+    "bag",
+    "density",
+    "recent_density",
+    "bins",
+    "recent_bins",
+    "category_odds",
+    "recent_category_odds",
+]
+
+
+def _from_version_1(contents: Contents) -> Contents:
+    description = contents.description | {"roles": ["prior"]}
+    arrays = dict(contents.arrays)
+    defaults = dict(contents.defaults)
+    if description["kind"] == "weighted":
+        rule = description["arguments"]["weighting"]
+        arrays = {name.replace("window.", f"{rule}."): each for name, each in arrays.items()}
+    if description["kind"] == "adaptive":
+        description["roles"] = _ROW_ROLES_1 + _ATTRIBUTE_ROLES_1
+        for name in ("descent.weight", "descent.energy"):
+            old = arrays[name]
+            arrays[name] = np.zeros((len(old), len(description["roles"])))
+            arrays[name][0, : len(_ROW_ROLES_1)] = old[0, : len(_ROW_ROLES_1)]
+            arrays[name][1:, len(_ROW_ROLES_1) :] = old[1:]
+    return Contents(description, arrays, defaults)
+
+
+_STEPS: dict[int, Callable[[Contents], Contents]] = {1: _from_version_1}
+
+
+def migrate(contents: Contents, version: int) -> Contents:
+    for older in range(version, VERSION):
+        contents = _STEPS[older](contents)
+    return contents
