@@ -7,6 +7,7 @@ axis "roles" find their places by the names in `description["roles"]`.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ _ATTRIBUTE_ROLES_1 = [
 
 
 def _from_version_1(contents: Contents) -> Contents:
-    description = contents.description | {"roles": ["prior"]}
+    description: dict[str, Any] = contents.description | {"roles": ["prior"]}
     arrays = dict(contents.arrays)
     defaults = dict(contents.defaults)
     if description["kind"] == "weighted":

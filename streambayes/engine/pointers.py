@@ -63,7 +63,8 @@ def block_type(block: type[Block]) -> BlockType:
 
 def _field_type(field: Any) -> types.Type:
     if isinstance(field, Part):
-        return block_type(field.kind)
+        kind: Any = field.kind
+        return block_type(kind)
     dtype = numba.from_dtype(field.dtype)
     return dtype if isinstance(field, Scalar) else ViewType(dtype, len(field.axes))
 

@@ -74,7 +74,7 @@ def _fitted(field: Array, array: Vector | None, sizes: Sizes, moves: Moves) -> V
 
 
 def _renumbered(field: Array, array: Vector, sizes: Sizes, moves: Moves) -> Vector:
-    if field.refers in moves:
+    if field.refers and field.refers in moves:
         table = np.append(moves[field.refers], -1)
         table[table < 0] = field.fill
         array = table.astype(field.dtype)[np.minimum(array, len(table) - 1)]

@@ -14,11 +14,12 @@ import numpy as np
 
 from streambayes.inputs.numbers import LARGEST as LARGEST
 from streambayes.inputs.numbers import TIMES, plain_number
+from streambayes.limits import LONGEST_LABEL
 
 Label = str | int | float | bool
 Name = str | int | tuple
 
-LONGEST_NAME = 1000
+LONGEST_NAME = LONGEST_LABEL
 _LONGEST_CATEGORY = 64
 _SCALARS = (str, Real, Decimal, np.bool_, type(None), UUID, Enum, *TIMES)
 _FLAGS = dict.fromkeys(("1", "True", "TRUE"), "true") | dict.fromkeys(

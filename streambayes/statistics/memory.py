@@ -28,8 +28,8 @@ class Memory(Block):
 
     def absorb(self, others: Sequence[Self]) -> None:
         """Keep the latest rows of each, as if the streams had run side by side."""
-        parts = [self, *others]  # type: ignore[attr-defined]
-        size = ring_size.py_func(len(self.pushed))
+        parts = [self, *others]
+        size = ring_size.py_func(len(self.pushed))  # type: ignore[attr-defined]
         now = sum(part.now for part in parts)
         times = [now - (part.now - part.time) * len(parts) for part in parts]
         for c in range(len(self.pushed)):
