@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -24,6 +25,12 @@ def pytest_runtest_makereport():
 def java():
     if reason := missing_tools():
         pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def javac(java):
+    if not shutil.which("javac"):
+        pytest.skip("the broker's plugins need a JDK; not on PATH: javac")
 
 
 @pytest.fixture(scope="session")

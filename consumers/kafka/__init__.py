@@ -4,6 +4,7 @@ from importlib import import_module
 
 from consumers.kafka.client import Client
 from consumers.kafka.settings import KafkaSettings
+from consumers.kafka.tokens import token_source
 
 ADAPTERS = {
     "confluent": "consumers.kafka.confluent",
@@ -13,4 +14,5 @@ ADAPTERS = {
 
 def connect(settings: KafkaSettings) -> Client:
     """Reach the cluster with the chosen library, or raise `Unreachable`. Close it after use."""
-    return import_module(ADAPTERS[settings.client]).Client(settings)
+    adapter = import_module(ADAPTERS[settings.client])
+    return adapter.Client(settings, token_source(settings))

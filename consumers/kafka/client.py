@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 Headers = list[tuple[str, bytes]]
 
 ABORT_SECONDS = 1.0
+# How often a member looks for partitions that were added to its topics.
+METADATA_REFRESH_MS = 5000
 
 
 class Partition(NamedTuple):
@@ -24,6 +26,7 @@ class Records(NamedTuple):
     keys: list[Any]
     values: list[Any]
     times: list[int]
+    headers: Sequence[Headers | None] = ()  # only a member of the group reads them
 
 
 class Span(NamedTuple):
@@ -37,8 +40,13 @@ class Admin(Protocol):
     def partition_counts(self) -> dict[str, int]:
         """The number of partitions of every topic that this user may see."""
 
-    def create_topic(self, name: str, partitions: int, config: Mapping[str, str]) -> None:
+    def create_topic(
+        self, name: str, partitions: int, config: Mapping[str, str], dry_run: bool = False
+    ) -> None:
         """Create a topic with the broker's replication factor, unless it exists."""
+
+    def topic_id(self, topic: str) -> str | None:
+        """Differs once the topic is deleted and made again. None if the broker has no ids."""
 
     def cleanup_policy(self, topic: str) -> str: ...
 
@@ -78,7 +86,11 @@ class Consumer(Protocol):
         """The group's offsets, where it has any. Waits for open transactions."""
 
     def membership(self) -> object:
-        """Proof of this generation of the group, for `Producer.send_offsets`."""
+        """Proof of the generation that assigned `owned`, for `Producer.send_offsets`.
+
+        It is taken at the assignment. A client that has since lost its session falls back to
+        generation -1, whose offsets the broker takes unchecked.
+        """
 
     def close(self) -> None: ...
 
@@ -92,10 +104,10 @@ class Producer(Protocol):
         keys: Iterable[bytes | None],
         values: Iterable[bytes | None],
         partition: int | None = None,
-        headers: Headers | None = None,
-        time: int | None = None,
+        headers: Iterable[Headers | None] | None = None,
+        times: Iterable[int] | None = None,
     ) -> None:
-        """Queue records. Waits while the queue is full."""
+        """Queue records, given as parallel columns. Waits while the queue is full."""
 
     def flush(self) -> None:
         """Wait until all that was sent is stored, or raise."""
@@ -114,7 +126,7 @@ class Producer(Protocol):
 
 
 class Client(Admin, Protocol):
-    """Calls raise `Interrupted` where trying again may help, and `UserError` where it cannot."""
+    """Calls raise `Interrupted` where trying again may help, and `Refused` where it cannot."""
 
     def consumer(self, member: bool = False) -> Consumer:
         """Only a `member` may subscribe, or ask for the group's offsets."""

@@ -1,16 +1,27 @@
 """The client interface on confluent-kafka."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import struct
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any
 
 import confluent_kafka as ck
 from confluent_kafka import admin
 
-from consumers.kafka.client import ABORT_SECONDS, Headers, Partition, Records, Span
+from consumers.kafka.client import (
+    ABORT_SECONDS,
+    METADATA_REFRESH_MS,
+    Headers,
+    Partition,
+    Records,
+    Span,
+)
 from consumers.kafka.errors import (
+    ADVICE,
+    INVALID_RECORD,
     Interrupted,
     Unreachable,
     bad_options,
@@ -20,19 +31,39 @@ from consumers.kafka.errors import (
     writing,
 )
 from consumers.kafka.settings import KafkaSettings, reveal
+from consumers.kafka.tokens import TokenSource
 
 log = logging.getLogger(__name__)
 
 # librdkafka's failures arrive here as exceptions, so its own lines would only repeat them.
 SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 PURGED = (ck.KafkaError._PURGE_QUEUE, ck.KafkaError._PURGE_INFLIGHT, ck.KafkaError._STATE)
+# librdkafka's serialised group metadata starts with a tag and the generation.
+GROUP_METADATA = struct.Struct("=7si")
+
+
+def _login(settings: KafkaSettings, tokens: TokenSource | None) -> dict[str, Any]:
+    if tokens:
+        extensions = settings.oauth_extensions
+        return {
+            "sasl.mechanism": "OAUTHBEARER",
+            "oauth_cb": lambda _: (*tokens.fetch(), "streambayes", extensions),
+        }
+    return {
+        "sasl.mechanism": settings.sasl_mechanism if "SASL" in settings.security_protocol else None,
+        "sasl.username": settings.sasl_username,
+        "sasl.password": reveal(settings.sasl_password),
+    }
 
 
 class _Handle:
     """One librdkafka instance, with the shared settings and error handling."""
 
-    def __init__(self, settings: KafkaSettings, kind: Any, config: dict[str, Any]) -> None:
+    def __init__(
+        self, settings: KafkaSettings, tokens: TokenSource | None, kind: Any, config: dict[str, Any]
+    ) -> None:
         self._settings = settings
+        self._tokens = tokens
         self._timeout = settings.transaction_timeout_ms / 1000
         self._last_error = "no answer"
         debug = "debug" in settings.options
@@ -47,11 +78,7 @@ class _Handle:
             "ssl.endpoint.identification.algorithm": None
             if settings.ssl_check_hostname
             else "none",
-            "sasl.mechanism": settings.sasl_mechanism
-            if "SASL" in settings.security_protocol
-            else None,
-            "sasl.username": settings.sasl_username,
-            "sasl.password": reveal(settings.sasl_password),
+            **_login(settings, tokens),
             "allow.auto.create.topics": False,
             "socket.nagle.disable": True,
             "reconnect.backoff.max.ms": 1000,
@@ -64,6 +91,8 @@ class _Handle:
         try:
             self._handle = kind(config)
         except (ck.KafkaException, TypeError, ValueError) as error:
+            if tokens:
+                tokens.fetch()  # raises the real cause, if it was the want of a token
             raise bad_options(settings, error) from None
 
     def _note(self, error: ck.KafkaError) -> None:
@@ -72,7 +101,7 @@ class _Handle:
             log.debug("%s", self._settings.redact(error.str()))
 
     @contextmanager
-    def _trying(self, action: str) -> Iterator[None]:
+    def _trying(self, action: str, written: Collection[str] = ()) -> Iterator[None]:
         try:
             yield
         except (ck.KafkaException, SystemError) as raised:
@@ -83,7 +112,13 @@ class _Handle:
             if not isinstance(cause, ck.KafkaException):
                 raise Interrupted(f"cannot {action}: the client has failed") from raised
             error = cause.args[0]
-            raise explain(self._settings, error.code(), error.str(), action) from None
+            raise explain(self._settings, _code(error), error.str(), action, written) from None
+
+
+def _code(error: ck.KafkaError) -> int:
+    """A good record in a batch with an invalid one has a code of librdkafka's own."""
+    beside_invalid = error.code() == ck.KafkaError._INVALID_DIFFERENT_RECORD
+    return INVALID_RECORD if beside_invalid else error.code()
 
 
 def _native(partitions: Iterable[Partition]) -> list[ck.TopicPartition]:
@@ -91,8 +126,11 @@ def _native(partitions: Iterable[Partition]) -> list[ck.TopicPartition]:
 
 
 class Consumer(_Handle):
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, tokens: TokenSource | None, member: bool) -> None:
         tuning = {"fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 250}
+        if member:
+            tuning["topic.metadata.refresh.interval.ms"] = METADATA_REFRESH_MS
+            tuning["metadata.max.age.ms"] = 900_000  # or it would shrink with the interval
         fixed = {
             "group.id": settings.group,
             "session.timeout.ms": settings.session_timeout_ms,
@@ -102,9 +140,11 @@ class Consumer(_Handle):
             "enable.auto.commit": False,
             "auto.offset.reset": "error",
         }
-        super().__init__(settings, ck.Consumer, tuning | settings.consumer_options | fixed)
+        super().__init__(settings, tokens, ck.Consumer, tuning | settings.consumer_options | fixed)
         self.owned: list[Partition] | None = None
         self.rebalances = 0
+        self._member = member
+        self._membership = b""
         self._reading = reading(())
 
     def subscribe(self, topics: Sequence[str]) -> None:
@@ -114,6 +154,7 @@ class Consumer(_Handle):
     def _assigned(self, handle: Any, partitions: list[Any]) -> None:
         self.owned = sorted(Partition(p.topic, p.partition) for p in partitions)
         self.rebalances += 1
+        self._membership = handle.consumer_group_metadata()
         # `start` assigns them. Seeking instead would race with the look-up of a first offset.
         handle.assign([])
 
@@ -136,13 +177,21 @@ class Consumer(_Handle):
             messages = self._handle.consume(limit, timeout)
             for error in filter(None, map(message.error, messages)):
                 raise ck.KafkaException(error)
-        batches, first = [], 0
+        batches = []
+        first = 0
         places = zip(map(message.topic, messages), map(message.partition, messages), strict=True)
         for place, same in groupby(places):
-            run = messages[first : (first := first + len(list(same)))]
-            columns = [list(map(get, run)) for get in (message.offset, message.key, message.value)]
-            times = [time for _, time in map(message.timestamp, run)]
-            batches.append(Records(Partition(*place), columns[0], columns[1], columns[2], times))
+            run = messages[first : first + len(list(same))]
+            first += len(run)
+            records = Records(
+                Partition(*place),
+                offsets=list(map(message.offset, run)),
+                keys=list(map(message.key, run)),
+                values=list(map(message.value, run)),
+                times=[time for _, time in map(message.timestamp, run)],
+                headers=list(map(message.headers, run)) if self._member else (),
+            )
+            batches.append(records)
         return batches
 
     def pause(self, partitions: Sequence[Partition]) -> None:
@@ -167,14 +216,19 @@ class Consumer(_Handle):
         return {Partition(p.topic, p.partition): p.offset for p in found if p.offset >= 0}
 
     def membership(self) -> object:
-        return self._handle.consumer_group_metadata()
+        _, generation = GROUP_METADATA.unpack_from(self._membership)
+        if generation < 0:
+            raise Interrupted("the group's session ended during the assignment")
+        return self._membership
 
     def close(self) -> None:
         self._handle.close()
 
 
 class Producer(_Handle):
-    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
+    def __init__(
+        self, settings: KafkaSettings, tokens: TokenSource | None, transactional_id: str | None
+    ) -> None:
         tuning = {"linger.ms": 20, "batch.size": settings.max_record_bytes}
         fixed: dict[str, Any] = {
             "enable.idempotence": True,
@@ -189,8 +243,8 @@ class Producer(_Handle):
         if transactional_id:
             fixed["transactional.id"] = transactional_id
             fixed["transaction.timeout.ms"] = settings.transaction_timeout_ms
-        super().__init__(settings, ck.Producer, tuning | settings.producer_options | fixed)
-        self._failures: dict[str, ck.KafkaError] = {}
+        super().__init__(settings, tokens, ck.Producer, tuning | settings.producer_options | fixed)
+        self._failures: dict[tuple[str, int], ck.KafkaError] = {}  # by topic and code
         self._topics: set[str] = set()
         self._transactional = bool(transactional_id)
         if transactional_id:
@@ -198,12 +252,16 @@ class Producer(_Handle):
                 self._handle.init_transactions(self._timeout)
 
     def _failed(self, error: ck.KafkaError, message: ck.Message) -> None:
-        self._failures.setdefault(str(message.topic()), error)
+        self._failures.setdefault((str(message.topic()), _code(error)), error)
 
     def _raise_failure(self) -> None:
         """A failed transaction purges its records, and gives the cause to its next call."""
+        for (topic, code), error in self._failures.items():
+            if code in ADVICE:
+                raise explain(self._settings, code, error.str(), writing([topic]), [topic])
         error = next(iter(self._failures.values()))
-        with self._trying(writing(self._failures)):
+        topics = {topic for topic, _ in self._failures}
+        with self._trying(writing(topics), topics):
             if self._transactional and error.code() in PURGED:
                 self._handle.begin_transaction()
             raise ck.KafkaException(error)
@@ -214,26 +272,27 @@ class Producer(_Handle):
         keys: Iterable[bytes | None],
         values: Iterable[bytes | None],
         partition: int | None = None,
-        headers: Headers | None = None,
-        time: int | None = None,
+        headers: Iterable[Headers | None] | None = None,
+        times: Iterable[int] | None = None,
     ) -> None:
         produce = self._handle.produce
         place = -1 if partition is None else partition
-        extra = {"headers": headers, "timestamp": time or 0} if headers or time else {}
         if topic not in self._topics:
             # Left to itself, librdkafka looks a new topic up only after as much as a second.
             with self._trying(writing([topic])):
                 self._handle.list_topics(topic, self._timeout)
             self._topics.add(topic)
         try:
-            for key, value in zip(keys, values, strict=True):
+            records = zip(keys, values, headers or repeat(None), times or repeat(0), strict=False)
+            for key, value, own_headers, time in records:
                 try:
-                    produce(topic, value, key, place, **extra)
+                    # The two callbacks stand between, and keywords would double the call's cost.
+                    produce(topic, value, key, place, None, None, time, own_headers)
                 except BufferError:
                     self.flush()
-                    produce(topic, value, key, place, **extra)
+                    produce(topic, value, key, place, None, None, time, own_headers)
         except ck.KafkaException as error:
-            self._failures.setdefault(topic, error.args[0])
+            self._failures.setdefault((topic, _code(error.args[0])), error.args[0])
             self.flush()
 
     def flush(self) -> None:
@@ -265,8 +324,8 @@ class Producer(_Handle):
 
 
 class Client(_Handle):
-    def __init__(self, settings: KafkaSettings) -> None:
-        super().__init__(settings, admin.AdminClient, {})
+    def __init__(self, settings: KafkaSettings, tokens: TokenSource | None) -> None:
+        super().__init__(settings, tokens, admin.AdminClient, {})
         self._timeout = settings.connect_timeout_ms / 1000
         try:
             self._handle.list_topics(timeout=self._timeout)
@@ -276,22 +335,34 @@ class Client(_Handle):
             raise Unreachable(settings, self._last_error) from None
 
     def consumer(self, member: bool = False) -> Consumer:
-        return Consumer(self._settings)
+        return Consumer(self._settings, self._tokens, member)
 
     def producer(self, transactional_id: str | None = None) -> Producer:
-        return Producer(self._settings, transactional_id)
+        return Producer(self._settings, self._tokens, transactional_id)
 
     def partition_counts(self) -> dict[str, int]:
         with self._trying("list topics"):
             topics = self._handle.list_topics(timeout=self._timeout).topics
         return {name: len(topic.partitions) for name, topic in topics.items() if topic.partitions}
 
-    def create_topic(self, name: str, partitions: int, config: Mapping[str, str]) -> None:
+    def create_topic(
+        self, name: str, partitions: int, config: Mapping[str, str], dry_run: bool = False
+    ) -> None:
         topic = admin.NewTopic(name, partitions, config=dict(config))
         with self._trying(f"Create topic '{name}'"):
-            error = self._handle.create_topics([topic])[name].exception()
+            error = self._handle.create_topics([topic], validate_only=dry_run)[name].exception()
             if error and error.args[0].code() != ck.KafkaError.TOPIC_ALREADY_EXISTS:
                 raise error
+
+    def topic_id(self, topic: str) -> str | None:
+        if self._settings.embedded:
+            return None
+        with self._trying(f"Describe topic '{topic}'"):
+            wanted = ck.TopicCollection([topic])
+            answer = self._handle.describe_topics(wanted, request_timeout=self._timeout)
+            id_ = answer[topic].result().topic_id
+        bits = struct.pack(">qq", id_.get_most_significant_bits(), id_.get_least_significant_bits())
+        return str(uuid.UUID(bytes=bits)) if any(bits) else None
 
     def cleanup_policy(self, topic: str) -> str:
         resource = admin.ConfigResource(admin.ResourceType.TOPIC, topic)

@@ -3,31 +3,86 @@
 import logging
 import re
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from itertools import repeat
 from typing import Any
 
 import kafka
 from kafka import errors
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.coordinator.assignors.range import RangePartitionAssignor
+from kafka.net.sasl.oauth import AbstractTokenProvider
 
-from consumers.kafka.client import ABORT_SECONDS, Headers, Partition, Records, Span
-from consumers.kafka.errors import Unreachable, bad_options, committing, explain, reading, writing
+from consumers.errors import UserError
+from consumers.kafka import kafka_python_internals as internals
+from consumers.kafka.client import (
+    ABORT_SECONDS,
+    METADATA_REFRESH_MS,
+    Headers,
+    Partition,
+    Records,
+    Span,
+)
+from consumers.kafka.errors import (
+    ADVICE,
+    Interrupted,
+    Unreachable,
+    bad_options,
+    committing,
+    explain,
+    reading,
+    writing,
+)
 from consumers.kafka.settings import KafkaSettings, reveal
+from consumers.kafka.tokens import TokenSource
 
 FLUSH_EVERY = 50_000
 
 # Its failures arrive here as exceptions, and its debug lines quote whole records.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
+internals.read_empty_control_batches()
+
+
+class _TokenProvider(AbstractTokenProvider):
+    def __init__(self, tokens: TokenSource, extensions: dict[str, str]) -> None:
+        self._tokens = tokens
+        self._extensions = extensions
+
+    def token(self) -> str:
+        return self._tokens.fetch().value
+
+    def extensions(self) -> dict[str, str]:
+        return self._extensions
+
+
+def _login(settings: KafkaSettings, tokens: TokenSource | None) -> dict[str, Any]:
+    if tokens:
+        provider = _TokenProvider(tokens, settings.oauth_extensions)
+        return {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": provider}
+    return {
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.sasl_username,
+        "sasl_plain_password": reveal(settings.sasl_password),
+    }
+
+
+def _code(error: Exception) -> int | None:
+    """A broker's error is often wrapped, and then only the text has its code."""
+    quoted = re.search(r"\[Error (\d+)\]", str(error))
+    return int(quoted[1]) if quoted else getattr(error, "errno", None)
 
 
 class _Handle:
     """One kafka-python client, with the shared settings and error handling."""
 
-    def __init__(self, settings: KafkaSettings, kind: Any, config: dict[str, Any]) -> None:
+    def __init__(
+        self, settings: KafkaSettings, tokens: TokenSource | None, kind: Any, config: dict[str, Any]
+    ) -> None:
         self._settings = settings
+        self._tokens = tokens
         # A transaction's request is lost if its coordinator is down, so do not wait long for one.
         self._patience = settings.session_timeout_ms / 1000
         shared = {
@@ -43,9 +98,7 @@ class _Handle:
             "ssl_keyfile": settings.ssl_key_file,
             "ssl_password": reveal(settings.ssl_key_password),
             "ssl_check_hostname": settings.ssl_check_hostname,
-            "sasl_mechanism": settings.sasl_mechanism,
-            "sasl_plain_username": settings.sasl_username,
-            "sasl_plain_password": reveal(settings.sasl_password),
+            **_login(settings, tokens),
         }
         try:
             self._handle = kind(**shared | settings.options | config)
@@ -59,10 +112,7 @@ class _Handle:
         try:
             yield
         except (errors.KafkaError, TimeoutError) as error:
-            # A broker's error is often wrapped, and then only the text has its code.
-            quoted = re.search(r"\[Error (\d+)\]", str(error))
-            code = int(quoted[1]) if quoted else getattr(error, "errno", None)
-            raise explain(self._settings, code, str(error) or "timed out", action) from None
+            raise explain(self._settings, _code(error), str(error) or "timed out", action) from None
 
     def _bounded(self, action: str, call: Callable[..., Any], *arguments: Any) -> Any:
         """Give up on a call that takes no time-out, and would wait for ever in an outage."""
@@ -84,8 +134,10 @@ def _native(partitions: Iterable[Partition]) -> list[Any]:
 
 
 class Consumer(_Handle, kafka.ConsumerRebalanceListener):
-    def __init__(self, settings: KafkaSettings, member: bool) -> None:
+    def __init__(self, settings: KafkaSettings, tokens: TokenSource | None, member: bool) -> None:
         tuning = {"metrics_enabled": False, "fetch_max_wait_ms": 500}
+        if member:
+            tuning["metadata_max_age_ms"] = METADATA_REFRESH_MS
         fixed = {
             "group_id": settings.group if member else None,
             "session_timeout_ms": settings.session_timeout_ms,
@@ -96,14 +148,17 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
             "auto_offset_reset": "none",
             "allow_auto_create_topics": False,
         }
-        super().__init__(settings, kafka.KafkaConsumer, tuning | settings.consumer_options | fixed)
+        config = tuning | settings.consumer_options | fixed
+        super().__init__(settings, tokens, kafka.KafkaConsumer, config)
         self.owned: list[Partition] | None = None
         self.rebalances = 0
         self._subscribed = False
+        self._membership: object = None
         self._reading = reading(())
 
     def subscribe(self, topics: Sequence[str]) -> None:
-        self._subscribed, self._reading = True, reading(topics)
+        self._subscribed = True
+        self._reading = reading(topics)
         self._handle.subscribe(list(topics), listener=self)
         # Without their metadata, a group's leader would assign these topics to nobody.
         for topic in topics:
@@ -114,6 +169,7 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
         for partition in assigned:
             self._handle.pause(partition)
             self._handle.seek(partition, 0)
+        self._membership = self._handle.group_metadata()
         self.owned = sorted(Partition(*partition) for partition in assigned)
         self.rebalances += 1
 
@@ -139,6 +195,7 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
                 [record.key for record in records],
                 [record.value for record in records],
                 [record.timestamp for record in records],
+                [record.headers or None for record in records] if self._subscribed else (),
             )
             for partition, records in found.items()
             if records
@@ -165,7 +222,7 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
         return {Partition(*p): offset for p, offset in found.items() if offset is not None}
 
     def membership(self) -> object:
-        return self._handle.group_metadata()
+        return self._membership
 
     def close(self) -> None:
         with self._trying("leave the group"):
@@ -173,7 +230,9 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
 
 
 class Producer(_Handle):
-    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
+    def __init__(
+        self, settings: KafkaSettings, tokens: TokenSource | None, transactional_id: str | None
+    ) -> None:
         tuning = {
             "metrics_enabled": False,
             "linger_ms": 100,
@@ -186,7 +245,8 @@ class Producer(_Handle):
             "max_block_ms": settings.transaction_timeout_ms,
             "allow_auto_create_topics": False,
         }
-        super().__init__(settings, kafka.KafkaProducer, tuning | settings.producer_options | fixed)
+        config = tuning | settings.producer_options | fixed
+        super().__init__(settings, tokens, kafka.KafkaProducer, config)
         self._unconfirmed: list[tuple[str, list[Any]]] = []
         self._queued = 0
         if transactional_id:
@@ -202,16 +262,23 @@ class Producer(_Handle):
         keys: Iterable[bytes | None],
         values: Iterable[bytes | None],
         partition: int | None = None,
-        headers: Headers | None = None,
-        time: int | None = None,
+        headers: Iterable[Headers | None] | None = None,
+        times: Iterable[int] | None = None,
     ) -> None:
         send = self._handle.send
-        with self._trying(writing([topic])):
-            sent = [
-                send(topic, value, key, headers, partition, time)
-                for key, value in zip(keys, values, strict=True)
-            ]
+        absent: Iterable[Any] = repeat(None)
+        records = zip(keys, values, headers or absent, times or absent, strict=False)
+        sent: list[Any] = []
         self._unconfirmed.append((topic, sent))
+        try:
+            with self._trying(writing([topic])):
+                sent.extend(
+                    send(topic, value, key, own_headers, partition, time)
+                    for key, value, own_headers, time in records
+                )
+        except UserError:
+            self._raise_failure()  # a record that failed earlier is the cause, if there is one
+            raise
         self._queued += len(sent)
         if self._queued > FLUSH_EVERY:
             self.flush()
@@ -219,11 +286,22 @@ class Producer(_Handle):
     def flush(self) -> None:
         with self._trying("deliver records"):
             self._handle.flush(self._patience)
-        for topic, sent in self._unconfirmed:
-            for failure in filter(None, [future.exception for future in sent]):
-                with self._trying(writing([topic])):
-                    raise failure
-        self._unconfirmed, self._queued = [], 0
+        self._raise_failure()
+        self._unconfirmed = []
+        self._queued = 0
+
+    def _raise_failure(self) -> None:
+        """Raise for the records that failed. A refusal goes before the failures that it caused."""
+        failures = {
+            (topic, _code(failure)): failure
+            for topic, sent in self._unconfirmed
+            for failure in filter(None, [future.exception for future in sent])
+        }
+        if not failures:
+            return
+        (_, code), failure = max(failures.items(), key=lambda item: item[0][1] in ADVICE)
+        topics = {topic for topic, other in failures if other == code}
+        raise explain(self._settings, code, failure, writing(topics), topics)
 
     def begin(self) -> None:
         with self._trying("begin a transaction"):
@@ -245,39 +323,59 @@ class Producer(_Handle):
         self._bounded("abort a transaction", self._handle.abort_transaction)
 
     def close(self) -> None:
-        # With records unsent, close() raises before it stops the sending thread.
-        self._handle._sender.force_close()
+        internals.stop_sending(self._handle)
         with suppress(errors.KafkaError):
             self._handle.close(timeout=0)
 
 
 class Client(_Handle):
-    def __init__(self, settings: KafkaSettings) -> None:
-        super().__init__(settings, kafka.KafkaAdminClient, {})
+    def __init__(self, settings: KafkaSettings, tokens: TokenSource | None) -> None:
+        super().__init__(settings, tokens, kafka.KafkaAdminClient, {})
 
     def consumer(self, member: bool = False) -> Consumer:
-        return Consumer(self._settings, member)
+        return Consumer(self._settings, self._tokens, member)
 
     def producer(self, transactional_id: str | None = None) -> Producer:
-        return Producer(self._settings, transactional_id)
+        return Producer(self._settings, self._tokens, transactional_id)
 
     def partition_counts(self) -> dict[str, int]:
         topics = self._bounded("list topics", self._handle.describe_topics)
         return {topic["name"]: len(topic["partitions"]) for topic in topics if topic["partitions"]}
 
-    def create_topic(self, name: str, partitions: int, config: Mapping[str, str]) -> None:
+    def create_topic(
+        self, name: str, partitions: int, config: Mapping[str, str], dry_run: bool = False
+    ) -> None:
+        action = f"Create topic '{name}'"
         topic = {name: {"num_partitions": partitions, "configs": dict(config)}}
-        with self._trying(f"Create topic '{name}'"), suppress(errors.TopicAlreadyExistsError):
-            self._handle.create_topics(topic)
+        with self._trying(action):
+            answer = self._handle.create_topics(topic, validate_only=dry_run, raise_errors=False)
+        (result,) = answer["topics"]
+        if result["error_code"] not in (0, errors.TopicAlreadyExistsError.errno):
+            raise explain(self._settings, result["error_code"], result["error_message"], action)
+
+    def topic_id(self, topic: str) -> str | None:
+        if self._settings.embedded:
+            return None
+        id_ = self._describe(topic).get("topic_id")
+        return str(id_) if id_ and uuid.UUID(str(id_)).int else None
 
     def cleanup_policy(self, topic: str) -> str:
         action = f"DescribeConfigs of topic '{topic}'"
         resources = [ConfigResource("topic", topic)]
         answer = self._bounded(action, self._handle.describe_configs, resources, False, "all")
-        if not (config := answer["topic"][topic]):
-            with self._trying(action):
-                raise errors.TopicAuthorizationFailedError(topic)
-        return config["cleanup.policy"]["value"]
+        if config := answer["topic"][topic]:
+            return config["cleanup.policy"]["value"]
+        # The answer drops its error: a want of rights, or a broker that has yet to hear of it.
+        if "DESCRIBE_CONFIGS" in self._describe(topic)["authorized_operations"]:
+            raise Interrupted(f"cannot {action}: a broker does not know it yet")
+        raise explain(self._settings, errors.TopicAuthorizationFailedError.errno, "denied", action)
+
+    def _describe(self, topic: str) -> dict[str, Any]:
+        action = f"Describe topic '{topic}'"
+        (found,) = self._bounded(action, self._handle.describe_topics, [topic])
+        if code := found["error_code"]:
+            raise explain(self._settings, code, errors.for_code(code).message, action)
+        return found
 
     def spans(self, partitions: Sequence[Partition]) -> dict[Partition, Span]:
         places, ask = _native(partitions), self._handle.list_partition_offsets

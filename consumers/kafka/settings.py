@@ -32,6 +32,10 @@ class KafkaSettings(BaseModel):
     sasl_username: str | None = None
     sasl_password: SecretStr | None = None
     sasl_password_file: FilePath | None = None
+    oauth_token_url: str | None = Field(None, pattern=r"^https?://[^@]+$")
+    oauth_scope: str | None = None
+    oauth_extensions: dict[str, str] = {}
+    aws_region: str | None = None
 
     options: dict[str, Any] = Field({}, repr=False, exclude=True)
     consumer_options: dict[str, Any] = Field({}, repr=False, exclude=True)
@@ -43,7 +47,18 @@ class KafkaSettings(BaseModel):
             if file := getattr(self, f"{name}_file"):
                 setattr(self, name, SecretStr(file.read_text().rstrip("\r\n")))
         sasl = self.security_protocol.startswith("SASL")
-        needs_password = sasl and self.sasl_mechanism.startswith(("PLAIN", "SCRAM"))
+        if self.oauth_token_url and not (sasl and self.sasl_mechanism == "OAUTHBEARER"):
+            raise ValueError(
+                'oauth_token_url needs security_protocol = "SASL_SSL" '
+                'and sasl_mechanism = "OAUTHBEARER"'
+            )
+        has_token = self.oauth_token_url or self.options  # options may set up the client's own
+        if sasl and self.sasl_mechanism == "OAUTHBEARER" and not has_token:
+            raise ValueError("OAUTHBEARER needs oauth_token_url")
+        if self.sasl_mechanism == "AWS_MSK_IAM" and self.security_protocol != "SASL_SSL":
+            raise ValueError('AWS_MSK_IAM needs security_protocol = "SASL_SSL"')
+        by_password = self.sasl_mechanism.startswith(("PLAIN", "SCRAM"))
+        needs_password = sasl and (by_password or self.oauth_token_url)
         if needs_password and not (self.sasl_username and self.sasl_password):
             raise ValueError("SASL needs sasl_username, and sasl_password or sasl_password_file")
         if self.sasl_password and not sasl:

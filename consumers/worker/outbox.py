@@ -18,7 +18,7 @@ class Output(NamedTuple):
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
     partition: int | None = None
-    headers: Headers | None = None
+    headers: Sequence[Headers | None] | None = None
 
 
 class Source(NamedTuple):
@@ -44,4 +44,4 @@ def dead_letter(topic: str, source: Source, rejection: Rejection, max_bytes: int
         headers["truncated_from"] = len(value)
         key, value = key and key[:MAX_DEAD_KEY], value[: max_bytes - HEADROOM - MAX_DEAD_KEY]
     encoded = [(name, str(text).encode(errors="replace")) for name, text in headers.items()]
-    return Output(topic, [key], [value], None, encoded)
+    return Output(topic, [key], [value], None, [encoded])

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 # 4.3.0 to 4.4.0 can leave a committed transaction open for good after a crash (KAFKA-20734).
-VERSION = "4.2.2"
+VERSION = os.environ.get("KAFKA_VERSION") or "4.2.2"
 COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
 POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
@@ -45,3 +45,9 @@ def classpath():
             if not JARS.exists():
                 Path(scratch, "jars").rename(JARS)
     return f"{JARS}/*"
+
+
+def compile_plugins(folder):
+    """The classes of `plugins/`, which make a broker behave as managed clusters do."""
+    sources = Path(__file__).with_name("plugins").glob("*.java")
+    subprocess.run(["javac", "-proc:none", "-cp", classpath(), "-d", folder, *sources], check=True)

@@ -8,7 +8,7 @@ import time
 import uuid
 from pathlib import Path
 
-from tests.broker.jars import classpath
+from tests.broker.jars import classpath, compile_plugins
 
 
 def free_port():
@@ -17,36 +17,46 @@ def free_port():
         return probe.getsockname()[1]
 
 
-class Broker:
-    """`listeners` names further security protocols to listen on; `properties` go to Kafka."""
+def new_cluster_id():
+    return "k" + base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[1:22]
 
-    def __init__(self, port=None, listeners=(), properties=None):
+
+class Broker:
+    """`listeners` names further security protocols to listen on; `properties` go to Kafka.
+
+    With `plugins`, the properties may name the classes in that folder.
+    """
+
+    def __init__(self, port=None, listeners=(), properties=None, plugins=False):
+        self.cluster_id = new_cluster_id()
+        self.controller = f"127.0.0.1:{free_port()}"
         self.ports = {"PLAINTEXT": port or free_port()} | {name: free_port() for name in listeners}
         self.address = self.address_of("PLAINTEXT")
         self._scratch = tempfile.TemporaryDirectory(prefix="streambayes-kafka-")
         self._folder = Path(self._scratch.name)
         self._config = self._folder / "server.properties"
+        self.data = self._folder / "data"
         self.log = self._folder / "kafka.log"
         self.process = None
-        settings = self._defaults() | (properties or {})
-        self._config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        self.properties = self._defaults() | (properties or {})
+        if plugins:
+            compile_plugins(self._folder / "plugins")
 
     def address_of(self, listener):
         return f"127.0.0.1:{self.ports[listener]}"
 
     def _defaults(self):
-        controller = f"127.0.0.1:{free_port()}"
         listeners = ",".join(f"{name}://{self.address_of(name)}" for name in self.ports)
         protocols = ",".join(f"{name}:{name}" for name in self.ports)
         return {
             "process.roles": "broker,controller",
             "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
+            "controller.quorum.voters": f"1@{self.controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"{listeners},CONTROLLER://{controller}",
+            "listeners": f"{listeners},CONTROLLER://{self.controller}",
             "advertised.listeners": listeners,
             "listener.security.protocol.map": f"{protocols},CONTROLLER:PLAINTEXT",
-            "log.dirs": self._folder / "data",
+            "log.dirs": self.data,
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
             "transaction.state.log.replication.factor": 1,
@@ -57,19 +67,20 @@ class Broker:
             "broker.session.timeout.ms": 4000,
             "broker.heartbeat.interval.ms": 500,
             "log.cleaner.dedupe.buffer.size": 32 << 20,
+            "log.cleaner.backoff.ms": 500,
             "log.initial.task.delay.ms": 1000,
         }
 
     def _java(self, *arguments):
         with self.log.open("a") as log:
             command = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-            command += ["-cp", classpath(), *map(str, arguments)]
+            command += ["-cp", f"{classpath()}:plugins", *map(str, arguments)]
             return subprocess.Popen(command, stdout=log, stderr=log, cwd=self._folder)
 
     def start(self, format_options=()):
-        if not (self._folder / "data").exists():
-            cluster = "k" + base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[1:22]
-            tool = ["kafka.tools.StorageTool", "format", "-t", cluster, "-c", self._config]
+        self._config.write_text("".join(f"{k}={v}\n" for k, v in self.properties.items()))
+        if not self.data.exists():
+            tool = ["kafka.tools.StorageTool", "format", "-t", self.cluster_id, "-c", self._config]
             if self._java(*tool, *format_options).wait():
                 raise RuntimeError(f"Kafka's storage tool failed:\n{self.log.read_text()[-3000:]}")
         self.log.write_text("")

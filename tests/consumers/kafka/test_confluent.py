@@ -19,6 +19,6 @@ def test_a_fatal_error_that_is_wrapped_or_lost_makes_the_worker_start_over(
     error = SystemError("returned NULL without setting an exception")
     error.__cause__ = cause
     monkeypatch.setattr(ck, "Producer", lambda config: Mock(flush=Mock(side_effect=error)))
-    producer = Producer(KafkaSettings(bootstrap_servers="127.0.0.1:9"), None)
+    producer = Producer(KafkaSettings(bootstrap_servers="127.0.0.1:9"), None, None)
     with pytest.raises(Interrupted, match=f"cannot deliver records: .*{words}"):
         producer.flush()

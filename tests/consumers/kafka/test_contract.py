@@ -4,19 +4,20 @@ import signal
 import threading
 import time
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import confluent_kafka as ck
 import pytest
+from confluent_kafka.admin import AdminClient, NewPartitions
 from kafka.partitioner import murmur2
+from kafka.record import MemoryRecords
 
-from consumers.errors import UserError
 from consumers.kafka import connect
 from consumers.kafka.client import Partition, Span
-from consumers.kafka.errors import Interrupted, Unreachable
+from consumers.kafka.errors import Interrupted, RecordRefused, Refused, Unreachable
 from consumers.kafka.settings import KafkaSettings
-from consumers.worker.state import read_to_end
 from tests.broker.server import free_port
+from tests.consumers.worker.stage import wait_for
 
 
 @pytest.fixture
@@ -40,10 +41,37 @@ def client(broker, client_name, name, keep):
     return client
 
 
+@pytest.fixture
+def admin(broker):
+    return AdminClient({"bootstrap.servers": broker.address})
+
+
+def create(client, topic, config):
+    client.create_topic(topic, 1, config)
+    wait_for(lambda: topic in client.partition_counts())
+    return topic
+
+
 def read(client, topic):
+    partitions = [Partition(topic, n) for n in range(client.partition_counts()[topic])]
+    ends = {partition: span.end for partition, span in client.spans(partitions).items()}
+    found = []
     with closing(client.consumer()) as reader:
-        partitions = [Partition(topic, n) for n in range(3)]
-        return list(read_to_end(client, reader, partitions, lambda stalled: None))
+        reader.start(dict.fromkeys(partitions, 0))
+
+        def finished():
+            found.extend(reader.poll(1000, 0.05))
+            positions = reader.positions(partitions)
+            return all(positions.get(partition, 0) >= end for partition, end in ends.items())
+
+        wait_for(finished)
+    return found
+
+
+def stored_batches(broker, topic):
+    for segment in (broker.data / f"{topic}-0").glob("*.log"):
+        with suppress(FileNotFoundError):
+            yield from MemoryRecords(segment.read_bytes())
 
 
 def joined(consumer, topic):
@@ -62,12 +90,14 @@ def test_topics_are_created_once_with_their_settings(client, name):
 def test_records_come_back_whole(client, name, keep):
     producer = keep(client.producer())
     stamp = int(time.time() * 1000) - 5000
-    producer.send(name, [b"k", None, b"gone"], [b"1", b"", None], partition=2, time=stamp)
+    producer.send(
+        name, [b"k", None, b"gone"], [b"1", b"", None], 2, times=[stamp, stamp, stamp + 1]
+    )
     producer.flush()
     found = read(client, name)
     assert {records.partition for records in found} == {Partition(name, 2)}
-    rows = [row for records in found for row in zip(*records[1:], strict=True)]
-    assert rows == [(0, b"k", b"1", stamp), (1, None, b"", stamp), (2, b"gone", None, stamp)]
+    rows = [row for records in found for row in zip(*records[1:5], strict=True)]
+    assert rows == [(0, b"k", b"1", stamp), (1, None, b"", stamp), (2, b"gone", None, stamp + 1)]
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
@@ -154,12 +184,104 @@ def test_offsets_commit_only_for_the_current_generation(client, name, keep):
     assert second.committed(second.owned) == {place: 5}
 
 
-def test_a_record_that_the_topic_refuses_names_the_setting(client, name, keep):
-    client.create_topic(f"{name}-small", 1, {"max.message.bytes": "1000"})
+def test_a_member_that_has_lost_its_session_cannot_commit(broker, client_name, client, name, keep):
+    """Silent for too long, a client falls back to generation -1, which the broker lets pass."""
+    limit = {"confluent": "max.poll.interval.ms", "kafka-python": "max_poll_interval_ms"}
+    settings = KafkaSettings(
+        bootstrap_servers=broker.address,
+        client=client_name,
+        group=name,
+        session_timeout_ms=2000,
+        consumer_options={limit[client_name]: 2000},
+    )
+    silent = joined(keep(keep(connect(settings)).consumer(member=True)), name)
+    successor = joined(keep(client.consumer(member=True)), name)
+    assert len(successor.owned) == 3
+    producer = keep(client.producer(name))
+    producer.begin()
+    with pytest.raises(Interrupted):
+        producer.send_offsets({Partition(name, 0): 9}, silent.membership())
+
+
+def test_headers_come_back_with_their_own_records(client, name, keep):
+    headers = [[("a", b"1"), ("b", b"")], None, [("a", b"2")]]
     producer = keep(client.producer())
-    with pytest.raises(UserError, match=r"kafka\.max_record_bytes"):
-        producer.send(f"{name}-small", [None], [b"x" * 5000])
+    producer.send(name, [None] * 3, [b"x"] * 3, 0, headers)
+    producer.flush()
+    consumer = joined(keep(client.consumer(member=True)), name)
+    consumer.start(dict.fromkeys(consumer.owned, 0))
+    (records,) = wait_for(lambda: consumer.poll(10, 0.1))
+    assert records.headers == headers
+
+
+def test_a_transaction_marker_that_compaction_has_emptied_is_read(broker, client, name, keep):
+    eager = {"segment.ms": "100", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "0"}
+    topic = create(client, f"{name}-compacted", {"cleanup.policy": "compact"} | eager)
+    killed = keep(client.producer(name))
+    killed.begin()
+    killed.send(topic, [b"k"], [b"aborted"])
+    killed.flush()
+    keep(client.producer(name))
+    later = keep(client.producer())
+
+    def emptied():
+        later.send(topic, [b"k"], [b"kept"])
+        later.flush()
+        time.sleep(0.2)
+        return any(
+            b.is_control_batch and not b.records_count for b in stored_batches(broker, topic)
+        )
+
+    wait_for(emptied)
+    assert {value for records in read(client, topic) for value in records.values} == {b"kept"}
+
+
+def test_added_partitions_are_assigned_without_a_restart(client, admin, name, keep):
+    consumer = joined(keep(client.consumer(member=True)), name)
+    admin.create_partitions([NewPartitions(name, 5)])[name].result()
+    wait_for(lambda: not consumer.poll(1, 0.1) and len(consumer.owned or ()) == 5, seconds=30)
+
+
+def test_a_topic_made_again_has_another_id_for_either_client(broker, client, admin, name, keep):
+    first = client.topic_id(name)
+    assert first == keep(connect(KafkaSettings(bootstrap_servers=broker.address))).topic_id(name)
+    admin.delete_topics([name])[name].result()
+    wait_for(lambda: name not in client.partition_counts())
+    create(client, name, {})
+    assert client.topic_id(name) not in (first, None)
+
+
+@pytest.mark.parametrize(
+    ("config", "keyless", "reason", "advice"),
+    [
+        ({"max.message.bytes": "1000"}, 0, "too_large", "kafka.max_record_bytes"),
+        ({"cleanup.policy": "compact"}, 1, "invalid", "cleanup.policy"),
+        ({"cleanup.policy": "compact"}, 2, "invalid", "cleanup.policy"),
+    ],
+)
+def test_a_refused_record_is_told_from_a_passing_failure(
+    client, name, keep, config, keyless, reason, advice
+):
+    strict = create(client, f"{name}-strict", config)
+    producer = keep(client.producer(name))
+    producer.begin()
+    with pytest.raises(RecordRefused, match=advice) as refused:
+        producer.send(name, [None], [b"fine"])
+        producer.send(strict, [b"k"] + [None] * keyless, [b"x" * 5000] * (1 + keyless))
         producer.flush()
+    assert refused.value.reason == reason
+    assert strict in refused.value.topics
+
+
+def test_a_group_that_another_kind_of_consumer_uses_is_refused(broker, client, name, keep):
+    options = {"group.id": name, "partition.assignment.strategy": "roundrobin"}
+    other = keep(ck.Consumer({"bootstrap.servers": broker.address} | options))
+    other.subscribe([name])
+    wait_for(lambda: other.poll(0.1) or other.assignment())
+    consumer = keep(client.consumer(member=True))
+    with pytest.raises(Refused, match=r"change kafka\.group"):
+        consumer.subscribe([name])
+        wait_for(lambda: consumer.poll(1, 0.1), seconds=60)
 
 
 def test_an_unreachable_broker_is_named(client_name):

@@ -121,7 +121,7 @@ def test_each_missing_right_is_named_until_the_worker_runs(secure, keys, stage, 
     missing = {
         "grant this user Describe": ("TOPIC", own, "DESCRIBE"),
         f"Create topic '{own}-state'": ("TOPIC", own, "CREATE"),
-        f"DescribeConfigs of topic '{own}-models'": ("TOPIC", own, "DESCRIBE_CONFIGS"),
+        f"DescribeConfigs of topic '{own}-state'": ("TOPIC", own, "DESCRIBE_CONFIGS"),
         f"Read on group '{own}'": ("GROUP", own, "READ"),
         f"Write on transactional ids prefixed '{own}-'": ("TRANSACTIONAL_ID", own, "WRITE"),
     }
