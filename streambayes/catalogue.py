@@ -6,8 +6,6 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from safetensors import SafetensorError
-
 from streambayes import model_file
 from streambayes.classifiers.adaptive import AdaptiveBayes
 from streambayes.classifiers.base import BayesClassifier
@@ -20,7 +18,7 @@ from streambayes.migrations import migrate
 MODELS: dict[str, type[BayesClassifier]] = {
     model.kind: model for model in (NaiveBayes, WeightedNaiveBayes, GaussianBayes, AdaptiveBayes)
 }
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, SafetensorError, TypeError, ValueError)
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def arguments_of(kind: str) -> list[str]:
@@ -64,8 +62,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """The model that `save` wrote. Raises `ModelFileError` for any other file."""
     with open(path, "rb") as file:
         try:
-            start = file.read(len(model_file.MAGIC))
-            model_file.check_magic(start)
-            return from_bytes(start + file.read())
+            model_file.check_magic(file.peek(len(model_file.MAGIC)))
+            return from_bytes(file.read())
         except ModelFileError as error:
             raise ModelFileError(f"{os.fspath(path)}: {error}") from None

@@ -37,6 +37,8 @@ def _from_version_1(contents: Contents) -> Contents:
     description: dict[str, Any] = contents.description | {"roles": ["prior"]}
     arrays = dict(contents.arrays)
     defaults = dict(contents.defaults)
+    defaults["census"] = None
+    arrays["census.rows"] = np.clip(np.ceil(arrays["prior.total"]), 1, 1e15).astype(np.int64)
     if description["kind"] == "weighted":
         rule = description["arguments"]["weighting"]
         arrays = {name.replace("window.", f"{rule}."): each for name, each in arrays.items()}

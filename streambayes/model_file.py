@@ -4,16 +4,17 @@ One tensor holds the arguments and the schema as MessagePack. Nothing in the fil
 """
 
 import hashlib
+import io
 import os
 import struct
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 import numpy as np
-import safetensors.numpy
 
 from streambayes.atomic import atomic_write
+from streambayes.engine import tensors
 from streambayes.engine.fields import Vector
 from streambayes.errors import ModelFileError
 
@@ -31,16 +32,26 @@ class Contents(NamedTuple):
     """From a migration: what stands in for the arrays that an older version lacks."""
 
 
-def encode(contents: Contents, version: int = VERSION) -> bytes:
+def _write(file: BinaryIO, contents: Contents) -> None:
     packed = np.frombuffer(msgspec.msgpack.encode(contents.description), np.uint8)
-    arrays = {name: np.ascontiguousarray(each) for name, each in contents.arrays.items()}
-    body = safetensors.numpy.save(arrays | {"description": packed})
-    return _HEADER.pack(MAGIC, version, hashlib.sha256(body).digest()) + body
+    checksum = hashlib.sha256()
+    file.write(bytes(_HEADER.size))
+    for piece in tensors.pieces(contents.arrays | {"description": packed}):
+        checksum.update(piece)
+        file.write(piece)
+    file.seek(0)
+    file.write(_HEADER.pack(MAGIC, VERSION, checksum.digest()))
+
+
+def encode(contents: Contents) -> bytes:
+    file = io.BytesIO()
+    _write(file, contents)
+    return file.getvalue()
 
 
 def write(path: str | os.PathLike[str], contents: Contents) -> None:
-    with atomic_write(path) as draft:
-        draft.write_bytes(encode(contents))
+    with atomic_write(path) as draft, draft.open("wb") as file:
+        _write(file, contents)
 
 
 def check_magic(start: bytes) -> None:
@@ -49,7 +60,7 @@ def check_magic(start: bytes) -> None:
 
 
 def decode(data: bytes) -> tuple[int, Contents]:
-    """The version of a file, and its contents in that version's format."""
+    """The version of a file, and its contents in that version's format, as views of `data`."""
     check_magic(data)
     if len(data) < _HEADER.size:
         raise ModelFileError("the model file is truncated")
@@ -59,9 +70,9 @@ def decode(data: bytes) -> tuple[int, Contents]:
             f"the model file has format version {version}, and this release reads up to "
             f"version {VERSION}; upgrade streambayes"
         )
-    body = bytes(data[_HEADER.size :])
+    body = memoryview(data)[_HEADER.size :]
     if version < 1 or hashlib.sha256(body).digest() != checksum:
         raise ModelFileError("the model file is truncated or damaged: its checksum is wrong")
-    arrays = safetensors.numpy.load(body)
-    description = msgspec.msgpack.decode(arrays.pop("description").tobytes())
+    arrays = tensors.views(body)
+    description = msgspec.msgpack.decode(arrays.pop("description").data)
     return version, Contents(description, arrays)

@@ -1,6 +1,5 @@
 """The life of a classifier: building, merging, copying and saving it."""
 
-import copy
 import math
 import os
 from typing import Any, ClassVar, Self
@@ -71,9 +70,23 @@ class BayesClassifier(InspectableClassifier):
         merged._core.absorb([other.copy()._core for other in others])
         return merged
 
+    def age(self, labels: int) -> None:
+        """Let as much time pass as so many labels take, such as those learned by another shard.
+
+        With a `half_life`, what was learned then counts for less in a merge.
+        """
+        number_in("labels", labels, 0, 1e15)
+        with self._lock:
+            self._core.age(int(labels))
+
     def copy(self) -> Self:
         """An independent model that goes on exactly as this one would."""
-        return copy.copy(self)
+        twin = object.__new__(type(self))
+        with self._lock:
+            twin.__setstate__(self._contents())
+        return twin
+
+    __copy__ = copy
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
         if include_attributes and new_params:

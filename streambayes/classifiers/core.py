@@ -5,11 +5,14 @@ while anything changes, and new arrays are all allocated before any takes its pl
 after an exception finishes a switch that was begun, and drops what was numbered but not learned.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from streambayes import limits
+from streambayes.classifiers import pruning
 from streambayes.classifiers.recipe import Recipe
 from streambayes.engine import storing
 from streambayes.engine.fields import Sizes, Vector
@@ -21,8 +24,10 @@ from streambayes.inputs.kinds import Kinds
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import LEADING, Schema
 from streambayes.model_file import Contents
+from streambayes.statistics.census import DROPPED
 from streambayes.statistics.prior import LARGEST_UNIT
 
+_MANY_CLASSES = 32
 _LONG_TABLE = 256  # rows, from which components may work ahead
 
 
@@ -43,16 +48,18 @@ class Core:
         self.encoder = Encoder(self.schema, kinds, bool(state.tallies.once_per_row))
         self.one_row = OneRow()
         self.is_sound = True
+        self.needs_reviews = False  # of stray classes
         self._room: dict[str, int] = {}  # the arrays' sizes along the schema's axes
         self._pending: list[Change] = []
         self._covered = 0
+        self._extents = state.extents()
 
         # These save the one-row calls a look-up each. Until `prepare`, they read no row.
         self.address: int = state.address
         self.reader: int = self.encoder.reader.address
         self.read: Callable[..., int] = _read_nothing
         self.loop: Any = None
-        self._adopt(self.schema)
+        self._fit(self.schema)
 
     def repair(self) -> None:
         """Make the model consistent, if an exception stopped the last change."""
@@ -64,8 +71,7 @@ class Core:
         classes = self.state.prior.known
         schema, moves = self.schema.learned(classes, coverage.uses, coverage.cell_uses)
         schema.widest = min(schema.widest, self._room["width"] - 2)
-        self._adopt(schema, moves)
-        self.state.recount()
+        self.adopt(schema, moves)
         self.is_sound = True
 
     def prepare(self) -> None:
@@ -83,29 +89,46 @@ class Core:
 
     def end_learning(self) -> None:
         if self.schema.full:
-            self.thin()
+            pruning.thin(self)
         self.is_sound = True
 
     def sizes(self, schema: Schema | None = None) -> dict[str, int]:
         """The size of each axis, without spare room."""
         return (schema or self.schema).sizes() | self.axes | self.state.extents()
 
+    def bytes_for_each(self, axis: str, schema: Schema | None = None) -> int:
+        """What one more class or cell would add to the state."""
+        schema = schema or self.schema
+        return self.recipe.bytes_for_each(axis, schema.sizes() | self.axes | self._extents)
+
+    def _room_for(self, schema: Schema, room: Sizes, words: int) -> dict[str, int]:
+        """Room for `schema`, growing from `room`. Large tables get little to spare."""
+        schema.afford(limits.MOST_TABLE_BYTES // self.bytes_for_each("cells", schema))
+        needed = schema.sizes() | {"words": max(words, MOST_WORDS)}
+        needed["classes"] = max(needed["classes"], 2)
+        grown = _grown(room, needed)
+        grown["cells"] = max(needed["cells"], min(grown["cells"], 9 * schema.most_cells // 8))
+        return grown
+
     def make_room(self, words: int = 0) -> None:
         """Grow the arrays to fit the schema, and a row of so many `words`."""
         if not self.schema.grown and words <= self._room["words"]:
             return
-        room = _grown(self._room, self.schema.sizes() | {"words": words})
+        room = self._room_for(self.schema, self._room, words)
         if room != self._room:
             self._resize(self.schema, room)
         elif self._covered != len(self.schema.joint):
             self._cover()
         self.schema.grown = False
 
-    def _resize(self, schema: Schema, room: dict[str, int], moves: Moves | None = None) -> None:
+    def _resize(
+        self, schema: Schema, room: dict[str, int], moves: Moves | None = None, *more: Change
+    ) -> None:
         terms = self.recipe.most_terms(room["attributes"])
-        sizes = room | self.axes | self.state.extents() | {"terms": max(terms, room["width"])}
+        self._extents = self.state.extents()
+        sizes = room | self.axes | self._extents | {"terms": max(terms, room["width"])}
         changes = resized(self.state, sizes, moves)
-        self._switch([*changes, (Core._take, self, (schema, room))])
+        self._switch([*changes, *more, (Core._take, self, (schema, room))])
 
     def _take(self, fitted: tuple[Schema, dict[str, int]]) -> None:
         schema, self._room = fitted
@@ -125,12 +148,52 @@ class Core:
         self._pending = []
         self.is_sound = was_sound
 
-    def _adopt(self, schema: Schema, moves: Moves | None = None) -> None:
+    def _fit(self, schema: Schema, moves: Moves | None = None, *more: Change) -> None:
         """Go over to `schema`, and start afresh on spare room and derived values."""
-        needed = schema.sizes() | {"words": MOST_WORDS, "classes": max(len(schema.classes), 2)}
-        self._resize(schema, _grown({}, needed), moves)
+        self._resize(schema, self._room_for(schema, {}, 0), moves, *more)
         schema.grown = False
         self.encoder.switch(schema)
+        self.needs_reviews = bool(schema.classes) and self.state.census.needs_reviews()
+
+    def adopt(self, schema: Schema, moves: Moves | None = None, **dropped: int) -> None:
+        """Go over to a schema of other entries, counting those that are `dropped`."""
+        self._fit(schema, moves, self._counting(**dropped))
+        self.state.recount()
+
+    def _counting(self, **dropped: int) -> Change:
+        census = self.state.census
+        counts = census.dropped + np.array([dropped.get(what, 0) for what in DROPPED])
+        return type(census).fields["dropped"].__set__, census, counts
+
+    def drop_classes(self, numbers: Vector) -> None:
+        """Forget these classes. Attributes and cells keep their numbers."""
+        self.flush()
+        kept = np.delete(np.arange(len(self.schema.classes)), numbers)
+        move = np.full(len(self.schema.classes), -1)
+        move[kept] = np.arange(len(kept))
+        prior = self.state.prior
+        self._resize(
+            self.schema,
+            self._room | {"classes": max(len(kept), 2)},
+            {"classes": move},
+            (Schema.set_classes, self.schema, [self.schema.classes[c] for c in kept]),
+            (type(prior).fields["known"].__set__, prior, len(kept)),
+            self._counting(classes=len(numbers)),
+        )
+        self.state.recount()
+        self.schema.afford(limits.MOST_TABLE_BYTES // self.bytes_for_each("cells"))
+
+    def age(self, labels: int) -> None:
+        """Move the clocks of forgetting and of the census on by so many labels."""
+        self.begin_learning()
+        prior = self.state.prior
+        if prior.rate:
+            self.flush()
+            prior.unit = math.exp(min(labels * prior.rate, math.log(LARGEST_UNIT)))
+            self._deflate()
+        self.state.census.clock += labels
+        pruning.review(self)
+        self.is_sound = True
 
     def run(self, rows: Rows) -> None:
         """Run a batch of encoded rows."""
@@ -159,15 +222,9 @@ class Core:
 
     def flush(self) -> None:
         """Bring deferred statistics up to date, in a unit of weight of 1."""
-        self.prepare()
+        self.loop = self.recipe.loop
         self.run(Rows.table([], np.empty((0, 0)), flush=1).follow(Steps.asking(0, 0), 0))
         self._deflate()
-
-    def thin(self) -> None:
-        """Drop the rarest attributes and cells, once a limit is passed."""
-        coverage = self.state.coverage
-        self._adopt(*self.schema.thinned(coverage.uses, coverage.cell_uses))
-        self.state.recount()
 
     def absorb(self, others: Sequence["Core"]) -> None:
         """Merge `others` into this one. It spoils them, and an exception spoils this one too."""
@@ -183,8 +240,8 @@ class Core:
             apply(resized(core.state, sizes, move))
         self.state.absorb([core.state for core in others])
         schema.resolve_kinds(self.state.coverage.uses, self.state.coverage.cell_uses)
-        self._adopt(schema)
-        self.state.recount()
+        self.adopt(schema)
+        pruning.shed_classes(self)
         self.end_learning()
 
     def export(self) -> tuple[dict[str, Any], dict[str, Vector]]:
@@ -205,15 +262,16 @@ class Core:
             raise ValueError("its parts do not agree")
         numbers = {role: number for number, role in enumerate(self.recipe.roles)}
         moves = {"roles": np.array([numbers.get(role, -1) for role in roles], int)}
-        self._adopt(self.schema, moves)
+        self._fit(self.schema, moves)
 
 
 def _grown(room: Sizes, needed: Sizes) -> dict[str, int]:
-    """Room for `needed`. An axis that is too short at least doubles."""
+    """Room for `needed`. An axis that is too short doubles, or adds a quarter of many classes."""
     grown = dict(room)
     for axis, size in needed.items():
         if size > room.get(axis, -1):
-            grown[axis] = max(size, 2 * room.get(axis, 0))
+            factor = 1.25 if axis == "classes" and size > _MANY_CLASSES else 2
+            grown[axis] = max(size, int(factor * room.get(axis, 0)))
     grown["leading"] = min(grown["attributes"], LEADING)
     grown["joint"] = -(-grown["joint"] // 4) * 4  # the kernels take four rows at a time
     return grown

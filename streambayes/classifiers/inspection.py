@@ -9,12 +9,13 @@ import numpy as np
 
 from streambayes.classifiers.core import Core
 from streambayes.classifiers.streaming import StreamingClassifier
-from streambayes.engine.fields import Vector
+from streambayes.engine.fields import Array, Vector
 from streambayes.explanations import Explanation, describe, explain
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.kinds import COUNT
 from streambayes.inputs.schema import COUNTS, Schema
 from streambayes.inputs.values import Label, Name
+from streambayes.statistics.census import DROPPED
 
 
 class InspectableClassifier(StreamingClassifier):
@@ -36,6 +37,19 @@ class InspectableClassifier(StreamingClassifier):
         """The total weight learned for each label. It never decays."""
         with self._held() as core:
             return dict(zip(core.schema.classes, core.state.prior.total.tolist(), strict=False))
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many "classes", "attributes", "categories" and "words" it has ever dropped."""
+        with self._held() as core:
+            return dict(zip(DROPPED, core.state.census.dropped.tolist(), strict=True))
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that its arrays take. Each category or word takes about 150 more."""
+        with self._held() as core:
+            leaves = core.state.leaves()
+            return sum(each.__get__(block).nbytes for block, each in leaves if type(each) is Array)
 
     @property
     def attributes(self) -> dict[Name, str]:

@@ -91,7 +91,7 @@ def _row_runner(kernels: Kernels) -> Any:
         reweigh(state, step)
         if state.row.has_novelty:  # what was never learned is left out of a row to be scored
             _take_row(state, step.rows, step.row_number, True)
-        amount = learn_statistics(state, step.label, step.weight)
+        amount = learn_statistics(state, step)
         learn(state, Step(step.rows, step.row_number, step.repeat, step.label, step.weight, amount))
         state.terms.is_current = 0
 
@@ -141,7 +141,7 @@ def compile_loop(state_type: type[State], kernels: Kernels) -> Callable[[int, in
     flush = kernels.flush
 
     def run(state: State, rows: Rows, classes: object, answer: object) -> int:
-        is_long = rows.count >= _LONG_BATCH and not CHECK_BOUNDS  # raising needs the lock
+        is_long = rows.count - rows.done >= _LONG_BATCH and not CHECK_BOUNDS  # which may raise
         thread = objects.release_gil() if is_long else 0
         i = rows.done
         repeat = rows.repeat

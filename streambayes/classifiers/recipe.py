@@ -1,11 +1,13 @@
 """A classifier as a list of components, and all that follows from their declarations."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from streambayes.classifiers.loop import Kernels, compile_loop
 from streambayes.engine.compiler import inlined
+from streambayes.engine.fields import Array, Sizes
 from streambayes.engine.storing import stored_fields
 from streambayes.evidence.component import Component
 from streambayes.evidence.state import State
@@ -21,7 +23,15 @@ class Recipe:
         self.roles = [role for each in self.components for role in _roles_of(each)]
         self.state = _joined([each.state for each in self.components])
         _refuse_repeats("role", self.roles)
-        _refuse_repeats("stored name", [name for name, _, _ in stored_fields(self.state())])
+        stored = list(stored_fields(self.state()))
+        _refuse_repeats("stored name", [name for name, _, _ in stored])
+        self._arrays = [field for _, _, field in stored if isinstance(field, Array)]
+
+    def bytes_for_each(self, axis: str, sizes: Sizes) -> int:
+        """What one more index along `axis` adds to all that is learned."""
+        one = {**sizes, axis: 1}
+        arrays = [array for array in self._arrays if axis in array.axes]
+        return sum(math.prod(array.shape(one)) * array.dtype.itemsize for array in arrays)
 
     def most_terms(self, attributes: int) -> int:
         """How many terms a row of so many attributes can have."""

@@ -5,7 +5,9 @@ from typing import Any
 from river import base
 
 from streambayes.answers import Answers, choices_like, probabilities_like
+from streambayes.classifiers import pruning
 from streambayes.classifiers.core import Core
+from streambayes.classifiers.turnover import Turnover, may_drop_classes
 from streambayes.inputs.batch import Batch, check_label
 from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.encoder import Row
@@ -48,7 +50,8 @@ class StreamingClassifier(base.Classifier):
                 label = core.schema.class_numbers[y]
             except (KeyError, TypeError):
                 return self._learn_any(x, y, w)
-            if not (w == 1.0 and core.is_sound and core.read(core.reader, row.address, x, None)):
+            is_routine = w == 1.0 and core.is_sound and not core.needs_reviews
+            if not (is_routine and core.read(core.reader, row.address, x, None)):
                 return self._learn_any(x, y, w)
             row.label[0] = label
             if core.loop(core.address, row.address, None, None):
@@ -66,7 +69,7 @@ class StreamingClassifier(base.Classifier):
         """Learn a row that may hold something new, or have a weight."""
         core = self._core
         core.prepare()
-        label: Label = check_label(core.schema, y)
+        label: Label = check_label(core.schema, y, pruning.room_for_classes(core))
         weight = 1.0 if w == 1.0 else as_weight(w)
         row = core.one_row
         is_read = core.schema.texts and core.encoder.read_text(x, row)
@@ -75,6 +78,7 @@ class StreamingClassifier(base.Classifier):
         if not weight:
             return
         core.begin_learning()
+        is_new = label not in core.schema.class_numbers
         row.label[0] = core.schema.add_class(label)
         row.weight[0] = weight
         if is_read and core.encoder.learn_words(row):
@@ -83,6 +87,8 @@ class StreamingClassifier(base.Classifier):
             self._encode(x, learning=True)
         core.run_to_end(row.address)
         row.weight[0] = 1.0
+        if is_new or core.needs_reviews:
+            pruning.after_row(core, is_new)
         core.end_learning()
 
     def _encode(self, x: Row, learning: bool) -> None:
@@ -103,24 +109,32 @@ class StreamingClassifier(base.Classifier):
         with self._lock:
             core = self._core
             core.prepare()
-            batch = Batch(core.encoder, X, y, w, partly_labelled)
-            if batch.labels.max(initial=-1) >= 0:
-                core.begin_learning()
+            batch = Batch(core.encoder, X, y, w, partly_labelled, pruning.room_for_classes(core))
+            classes = [*core.schema.classes, *batch.classes]
             steps = batch.begin(predict)
+            run = core.run
+            is_learning = batch.labels.max(initial=-1) >= 0
+            if is_learning:
+                core.begin_learning()
+                if may_drop_classes(core, len(batch.classes)):
+                    run = Turnover(core, classes).run
+                else:
+                    core.schema.add_classes(batch.classes)
             done = 0
             for rows in batch.segments():
-                core.run(rows.follow(steps, done))
+                first = done
                 done += rows.count
-                if core.schema.full and not core.is_sound:
-                    core.thin()
+                run(rows.follow(steps, first))
+                if is_learning and core.schema.full:
+                    pruning.thin(core)
             core.is_sound = True
-            return Answers(list(core.schema.classes), steps.probabilities, steps.known, steps.best)
+            return Answers(classes, steps.probabilities, steps.known, steps.best)
 
     def check(self, X: Any, y: Any = None) -> None:
         """Raise `BadRows` if `process` would."""
         with self._lock:
             self._core.repair()
-            Batch(self._core.encoder, X, y, 1.0, partly_labelled=True)
+            Batch(self._core.encoder, X, y, 1.0, True, pruning.room_for_classes(self._core))
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         self._process(X, y, False, w, partly_labelled=False)

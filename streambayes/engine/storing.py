@@ -42,7 +42,7 @@ def export(root: Block, sizes: Sizes) -> dict[str, Vector]:
 def restore(
     root: Block, arrays: Mapping[str, Vector], sizes: Sizes, defaults: Mapping[str, Any]
 ) -> None:
-    """Take over `arrays`. Kernels do not check bounds, so every shape and index is checked.
+    """Take a copy of `arrays`. Kernels do not check bounds, so every shape and index is checked.
 
     `defaults` stands in for what `arrays` lacks. Its keys are stored names, of fields or of whole
     parts. A value is broadcast to the field's shape, and None is what a new model holds.
@@ -59,7 +59,7 @@ def restore(
             low, high = _range_of(field, sizes)
             if value.min() < low or value.max() > high:
                 raise ValueError(f"{name} is out of range")
-        field.__set__(block, value if is_array else value[0])
+        field.__set__(block, value.copy() if is_array else value[0])
         if isinstance(field, Extent):
             sizes[field.axis] = value.item()
 

@@ -12,6 +12,7 @@ from streambayes.evidence.terms import Terms
 from streambayes.inputs.row import Row
 from streambayes.inputs.rows import Rows
 from streambayes.statistics.absences import Absences, learn_absences
+from streambayes.statistics.census import Census, learn_census
 from streambayes.statistics.coverage import Coverage, learn_coverage
 from streambayes.statistics.moments import Moments, learn_moments, restart_moments
 from streambayes.statistics.prior import Prior, learn_prior
@@ -22,6 +23,7 @@ class State(Block):
     """A component adds its own parts in a subclass, and a recipe inherits from all of those."""
 
     prior = Part(Prior, stored="prior")
+    census = Part(Census, stored="census")
     coverage = Part(Coverage, stored="coverage")
     moments = Part(Moments, stored="moments")
     tallies = Part(Tallies, stored="tallies")
@@ -39,7 +41,10 @@ class State(Block):
 
     def is_consistent(self) -> bool:
         listed = self.absences.common[: self.absences.listed]
-        return super().is_consistent() and bool(np.all(self.tallies.owner[listed] >= 0))
+        is_counted = bool(np.all(self.census.rows > 0))
+        return (
+            super().is_consistent() and is_counted and bool(np.all(self.tallies.owner[listed] >= 0))
+        )
 
     def recount(self) -> None:
         super().recount()
@@ -59,11 +64,15 @@ class Step(NamedTuple):
 
 
 @inlined
-def learn_statistics(state: State, label: int, weight: float) -> float:
+def learn_statistics(state: State, step: Step) -> float:
     """Learn the row in hand. Returns its weight in the prior's current unit."""
+    label = step.label
+    weight = step.weight
     prior = state.prior
     coverage = state.coverage
     row = state.row
+    if step.repeat == 0:
+        learn_census(state.census, label)
     amount = learn_prior(prior, label, weight)
     learn_coverage(coverage, prior, row, label, weight)
     for j in range(coverage.restarts):

@@ -1,6 +1,6 @@
 """A batch of rows, labels and weights, checked whole before anything is learned."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,10 @@ from streambayes.limits import MOST_CLASSES
 _CHUNK = 1024  # rows of a frame turned into dicts at a time
 
 
-def check_label(schema: Schema, value: Any, pending: int = 0) -> Label:
-    """`value` as a label, if there is room for it beside `pending` other new classes."""
+def check_label(schema: Schema, value: Any, room: int, pending: Collection[Label] = ()) -> Label:
+    """`value` as a label, if it is known or there is `room` for it beside the `pending` ones."""
     label = as_label(value)
-    if label not in schema.class_numbers and len(schema.classes) + pending >= MOST_CLASSES:
+    if label not in schema.class_numbers and label not in pending and len(pending) >= room:
         raise ValueError(f"the label {label!r} would pass the limit of {MOST_CLASSES:,} classes")
     return label
 
@@ -43,8 +43,11 @@ def _factorise(y: Any) -> tuple[list[Any], Vector]:
 class Batch:
     """Raises `BadRows` for all that is wrong. Only if `partly_labelled` may a label be None."""
 
-    def __init__(self, encoder: Encoder, X: Any, y: Any, w: Any, partly_labelled: bool) -> None:
+    def __init__(
+        self, encoder: Encoder, X: Any, y: Any, w: Any, partly_labelled: bool, room: int
+    ) -> None:
         self.encoder = encoder
+        self.room = room  # for new classes
         self.reasons = dict[int, str]()
         self.source: Any = X
         self.known: Rows | None = None
@@ -107,7 +110,7 @@ class Batch:
             if values[position] is None and partly_labelled:
                 continue
             try:
-                label = check_label(schema, values[position], len(self.classes))
+                label = check_label(schema, values[position], self.room, self.classes)
             except ValueError as error:
                 faults[position] = str(error)
                 continue
@@ -124,12 +127,10 @@ class Batch:
             self.labels[~learned] = -1
 
     def begin(self, predict: Any) -> Steps:
-        """Add the new classes, and say what to do with each row."""
+        """Say what to do with each row. The caller adds the new `classes` to the schema."""
         asked = np.full(self.count, np.asarray(predict, bool), np.uint8)
-        schema = self.encoder.schema
-        for label in self.classes:
-            schema.add_class(label)
-        return Steps(self.labels, self.weights, asked, len(schema.classes))
+        classes = len(self.encoder.schema.classes) + len(self.classes)
+        return Steps(self.labels, self.weights, asked, classes)
 
     def segments(self) -> Iterator[Rows]:
         """Encode the rows. Each segment must be run before the next is taken."""

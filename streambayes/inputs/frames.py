@@ -14,7 +14,7 @@ from streambayes.inputs.columns import Distinct, densified, distinct, numbers_of
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
 from streambayes.inputs.rows import Rows
-from streambayes.inputs.schema import COUNTS, MOST_ATTRIBUTES, MOST_CATEGORIES, MOST_CELLS
+from streambayes.inputs.schema import COUNTS, MOST_ATTRIBUTES, MOST_CATEGORIES
 from streambayes.inputs.values import LARGEST, Name, as_category, as_name, is_numeric
 
 
@@ -153,7 +153,7 @@ class Table:
             if not declared and any(map(is_numeric, new)):
                 return False
         attributes = len(known) + len(taught) + (0 if self.kinds.default == COUNT else numbers)
-        return cells <= MOST_CELLS and attributes <= MOST_ATTRIBUTES
+        return cells <= schema.most_cells and attributes <= MOST_ATTRIBUTES
 
     def _admit(self, encoder: Encoder, firsts: dict[Name, Any]) -> None:
         schema = encoder.schema

@@ -84,11 +84,11 @@ class Rows(Block):
         )
 
     def longest(self) -> int:
-        """The most entries in one row."""
+        """The most entries in one of the rows that are still to run."""
         return (
             self.width
             if self.is_table
-            else int(np.diff(self.places[: self.count + 1]).max(initial=0))
+            else int(np.diff(self.places[self.done : self.count + 1]).max(initial=0))
         )
 
     def follow(self, steps: Steps, first: int) -> "Rows":

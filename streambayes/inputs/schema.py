@@ -44,6 +44,7 @@ class Schema:
         self.widest = 0  # the most attributes that a learned row had
         self.grown = True  # whether the arrays have yet to follow a change
         self.cell_room = 0  # how many cells the arrays have room for
+        self.most_cells = MOST_CELLS
         self.full = False  # whether a limit was passed, so that rare entries must go
 
     def sizes(self) -> dict[str, int]:
@@ -62,6 +63,20 @@ class Schema:
             self.classes.append(label)
             self.grown = True
         return self.class_numbers[label]
+
+    def add_classes(self, labels: Iterable[Label]) -> None:
+        for label in labels:
+            self.add_class(label)
+
+    def set_classes(self, labels: list[Label]) -> None:
+        self.classes = []
+        self.class_numbers = {}
+        self.add_classes(labels)
+
+    def afford(self, cells: int) -> None:
+        """Set how many cells there are bytes for, which falls as classes come."""
+        self.most_cells = min(cells, MOST_CELLS)
+        self.full |= len(self.owners) > self.most_cells
 
     def add_attribute(self, name: Name, kind: str, trial: list[int] | None = None) -> Attribute:
         attribute = self.by_name[name] = Attribute(len(self.attributes), name, kind)
@@ -105,7 +120,7 @@ class Schema:
     def _check_room(self, attribute: Attribute) -> None:
         self.grown |= len(self.owners) > self.cell_room
         crowded = attribute.kind == CATEGORICAL and len(attribute.cells) > MOST_CATEGORIES
-        self.full |= crowded or len(self.owners) > MOST_CELLS
+        self.full |= crowded or len(self.owners) > self.most_cells
 
     def widen(self, width: int) -> bool:
         """Allow for learned rows of `width` attributes. Returns whether that is wider."""
@@ -161,17 +176,17 @@ class Schema:
         schema = Schema(self.most_joint)
         return schema, schema.adopt(self, sorted({SHARED, COUNTS, *used}), cells, range(classes))
 
-    def thinned(self, uses: Vector, cell_uses: Vector) -> tuple["Schema", dict[str, Vector]]:
-        """A schema with the more used half of whatever passed its limit, and the moves into it."""
+    def thinned(self, worth: Vector, cell_worth: Vector) -> tuple["Schema", dict[str, Vector]]:
+        """A schema with the better half of whatever passed its limit, and the moves into it."""
         numbers = np.arange(COUNTS + 1, len(self.attributes))
-        kept = [SHARED, COUNTS, *_commoner_half(numbers, uses, MOST_ATTRIBUTES).tolist()]
+        kept = [SHARED, COUNTS, *_better_half(numbers, worth, MOST_ATTRIBUTES).tolist()]
         pools = []
         for attribute in map(self.attributes.__getitem__, kept):
             cells = np.fromiter(attribute.cells.values(), np.int64)
             limit = MOST_CATEGORIES if attribute.kind == CATEGORICAL else len(cells)
-            pools.append(_commoner_half(cells, cell_uses, limit))
+            pools.append(_better_half(cells, cell_worth, limit))
         stays = np.zeros(len(self.owners), bool)
-        stays[_commoner_half(np.sort(np.concatenate(pools)), cell_uses, MOST_CELLS)] = True
+        stays[_better_half(np.sort(np.concatenate(pools)), cell_worth, self.most_cells)] = True
         thin = Schema(self.most_joint)
         return thin, thin.adopt(self, kept, stays)
 
@@ -222,8 +237,8 @@ def hashable(name: Any) -> Name:
     return tuple(name) if isinstance(name, list) else name
 
 
-def _commoner_half(numbers: Vector, uses: Vector, limit: int) -> Vector:
-    """All of `numbers` if they fit `limit`; else the `limit / 2` most used, newer ones first."""
+def _better_half(numbers: Vector, worth: Vector, limit: int) -> Vector:
+    """All of `numbers` if they fit `limit`; else the `limit / 2` best, and of equals the newer."""
     if len(numbers) <= limit:
         return numbers
-    return np.sort(numbers[np.argsort(uses[numbers], kind="stable")[-(limit // 2) :]])
+    return np.sort(numbers[np.argsort(worth[numbers], kind="stable")[-(limit // 2) :]])

@@ -27,7 +27,7 @@ class Likelihoods(Block):
 
     size = Scalar(int, Use.SETTING)
     pushed = Scalar(int, stored="pushed")
-    label = Array("window", dtype=np.int64, refers="classes", stored="label")
+    label = Array("window", dtype=np.int64, fill=-1, refers="classes", stored="label")
     row_weight = Array("window", stored="row_weight")
     length = Array("window", dtype=np.int64, upto="width", stored="length")
     attribute = Array(
@@ -46,6 +46,12 @@ class Likelihoods(Block):
         for name in ("label", "row_weight", "length", "attribute", "evidence"):
             setattr(self, name, merge_rings([getattr(part, name) for part in parts], chosen, 0))
         self.pushed = len(chosen[0])
+
+    def recount(self) -> None:
+        self.length[self.label < 0] = 0  # the rows of classes that were dropped
+
+    def is_consistent(self) -> bool:
+        return not self.length[self.label < 0].any()
 
 
 @kernel

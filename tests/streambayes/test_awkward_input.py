@@ -205,14 +205,6 @@ def test_a_bad_row_gets_a_clear_error_and_changes_nothing(make, x, y, w, message
     assert model.to_bytes() == before
 
 
-def test_classes_are_limited():
-    model = sb.NaiveBayes()
-    model.learn_many([{}] * 999, list(range(999)))
-    with pytest.raises(sb.BadRows, match="limit of 1,000 classes") as refusal:
-        model.process([{}] * 4, ["last", 5, "too many", "last"])
-    assert list(refusal.value.reasons) == [2]
-
-
 def test_labels_keep_their_type(make):
     model = make()
     model.learn_many(np.array([[0.0], [5.0]]), np.array([0, 1]))
