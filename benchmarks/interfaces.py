@@ -4,7 +4,7 @@ import asyncio
 import io
 import json
 import time
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from fastapi import FastAPI
 import streambayes as sb
 from benchmarks.measure import cpu_seconds
 from benchmarks.shapes import Stream
-from consumers.commands.evaluate import evaluate
+from consumers.cli import app
 from consumers.monitoring.monitor import Monitor
 from consumers.settings import Settings
 from consumers.web.app import create_app
@@ -32,11 +32,19 @@ def write_file(data: Stream, stem: Path) -> Path:
     return path
 
 
+def command_seconds(*arguments: object, repeats: int = 3) -> float:
+    """The CPU time of a command in this process, and so without Python's start."""
+
+    def run() -> None:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            app(list(map(str, arguments)), standalone_mode=False)
+
+    return cpu_seconds(run, repeats)
+
+
 def evaluate_us(kind: str, data: Stream, path: Path) -> float:
-    """The whole command but the interpreter's start."""
-    kinds = [f"{name}={value}" for name, value in (data.kinds or {}).items()]
-    with redirect_stdout(io.StringIO()):
-        seconds = cpu_seconds(lambda: evaluate(path, model=[kind], as_json=True, kinds=kinds), 1)
+    kinds = [f"--kind={name}={value}" for name, value in (data.kinds or {}).items()]
+    seconds = command_seconds("evaluate", path, "--model", kind, "--json", *kinds, repeats=1)
     return seconds / len(data.rows) * 1e6
 
 

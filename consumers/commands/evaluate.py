@@ -1,19 +1,24 @@
 """`streambayes evaluate`."""
 
 import json
+import shlex
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from consumers.commands import file_options as options
 
-_REPORT_POINTS = 100
-_FEWEST_ROWS_A_POINT = 20
+_UNREPORTED = ("data", "report", "as_json")
+_AT_ONCE = (
+    "These figures assume that each label is known at once. If yours come later, "
+    "pass --delay ROWS, or --time COLUMN --delay 7d."
+)
 
 
 def evaluate(
+    context: typer.Context,
     data: options.Data,
     label: options.LabelColumn = None,
     model: Annotated[
@@ -23,8 +28,14 @@ def evaluate(
         ),
     ] = None,
     delay: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Learn each label N rows late.")
-    ] = 0,
+        str,
+        typer.Option(
+            metavar="LATE", help="Learn each label this late: 500 rows, or with --time, 7d or 12h."
+        ),
+    ] = "0",
+    time_column: options.TimeColumn = None,
+    default_label: options.DefaultLabel = None,
+    loss: options.Loss = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="HTML", help="Also write a page with charts.")
@@ -36,43 +47,61 @@ def evaluate(
 ) -> None:
     """Score the models on a file: predict each row, then learn it."""
     import streambayes as sb
+    from consumers.commands import file_arguments as parse
     from consumers.files import evaluation
-    from consumers.files.models import build_models
+    from consumers.files.delay import check_order
+    from consumers.files.models import build_models, checked_loss
+    from consumers.files.notes import Notes
     from consumers.files.output import replacing
-    from consumers.files.terminal import tracked
+    from consumers.files.parts import display_name
+    from consumers.files.terminal import print_result, tracked
 
+    notes = Notes()
+    late = parse.label_delay(delay, time_column)
+    model_arguments = parse.model_arguments(arguments)
+    loss_table = parse.loss_table(loss)
+    request = parse.column_kinds(kinds) | {
+        "label": label,
+        "default_label": default_label,
+        "id": id_column,
+        "time": time_column,
+    }
     with (
-        replacing(report, data) if report else nullcontext() as page,
-        options.opened(
-            data, read, label=label, id=id_column, **options.column_kinds(kinds)
-        ) as file,
+        replacing(report, *data) if report else nullcontext() as page,
+        parse.opened(data, read, notes, **request) as file,
     ):
-        late = min(delay, file.rows)
-        models = build_models(model or sb.MODELS, options.model_arguments(arguments), file.kinds)
-        step = max(file.rows // _REPORT_POINTS, _FEWEST_ROWS_A_POINT) if page else None
-        runs = evaluation.evaluate(tracked(file, "Evaluating", step), models, late, step)
-        result = evaluation.summary(runs, file.rows, file.labelled, delay)
+        if file.times:
+            check_order(file.times, late, notes)
+        loss_table = checked_loss(loss_table, file)
+        models = build_models(model or sb.MODELS, model_arguments, file.attributes)
+        marks = evaluation.report_marks(file.rows) if page else range(0)
+        runs = evaluation.evaluate(tracked(file, "Evaluating"), models, late, loss_table, marks)
+        result = evaluation.summary(runs, file, late)
+        if late.is_zero:
+            notes.add(_AT_ONCE)
+        elif not any(run.scorer.tally.answered for run in runs.values()):
+            notes.add(
+                "No label arrived before the file ended, so nothing is scored. Lower --delay."
+            )
         if page:
             from consumers.files.report import render
 
-            title = "standard input" if str(data) == "-" else data.name
-            page.write_text(render(title, result, runs), "utf-8", "replace")
+            evaluation.trace_weights(runs.values(), file, late, marks)
+            lines = [*_setup(context, file.labels.name if file.labels else ""), *notes]
+            title = display_name([Path(path.name or path) for path in data])
+            page.write_text(render(title, result, runs, lines), "utf-8", "replace")
     if as_json:
         print(json.dumps(result))
     else:
-        _print_table(result)
+        print_result(result)
 
 
-def _print_table(result: dict[str, Any]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    from consumers.files.scoreboard import HEADINGS, caption, score_rows
-
-    columns = (Column(heading, justify="right") for heading in HEADINGS[1:])
-    table = Table(HEADINGS[0], *columns, box=box.SIMPLE_HEAD)
-    for number, row in enumerate(score_rows(result)):
-        table.add_row(*row, style=None if number < len(result["models"]) else "dim")
-    Console().print(table)
-    print(caption(result))
+def _setup(context: typer.Context, label: str) -> list[str]:
+    """What the command line shows in a terminal, for the reader of a report."""
+    words = []
+    for parameter in context.command.params:
+        value = context.params[parameter.name or ""]
+        if value and value != parameter.default and parameter.name not in _UNREPORTED:
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += [parameter.opts[0], each]
+    return [f"The label column is {label!r}.", f"Options: {shlex.join(words) or 'none'}."]

@@ -20,20 +20,29 @@ def send(
         float | None, typer.Option(metavar="N", help="Events a second. Default: no limit.")
     ] = None,
     delay: Annotated[
-        int | None,
-        typer.Option(min=0, metavar="N", help="Send each label to topics.labels, N rows late."),
+        str | None,
+        typer.Option(
+            metavar="LATE",
+            help="Send each label to topics.labels this late: 500 rows, or with --time, 7d or 12h.",
+        ),
     ] = None,
+    time_column: options.TimeColumn = None,
+    default_label: options.DefaultLabel = None,
     label: options.LabelColumn = None,
     id_column: options.IdColumn = None,
     kinds: options.Kinds = None,
     read: options.Read = None,
 ) -> None:
     """Replay a file into the events topic."""
-    from consumers.files.replay import check_topics, replay
-    from consumers.files.terminal import note, tracked
+    from consumers.commands import file_arguments as parse
+    from consumers.files.notes import Notes
+    from consumers.files.replay import check_times, prepare_topics, replay
+    from consumers.files.terminal import tracked
     from consumers.kafka import connect
     from consumers.settings import load_settings
 
+    notes = Notes()
+    late = None if delay is None else parse.label_delay(delay, time_column)
     settings = load_settings(config)
     topics = settings.topics
     if rate is not None and not 0 < rate < math.inf:
@@ -42,7 +51,11 @@ def send(
         raise UserError("--delay needs a topic for the labels: set topics.labels")
     configured = settings.model.build()._get_params()["kinds"]
     known = configured if isinstance(configured, dict) else {}
-    request = options.column_kinds(kinds) | {
+    request = parse.column_kinds(kinds) | {
+        "label": label,
+        "default_label": default_label,
+        "id": id_column,
+        "time": time_column,
         "labels": "optional",
         "messages": settings.messages,
         "model_kinds": known,
@@ -50,17 +63,25 @@ def send(
     if isinstance(configured, str):
         request["other_kind"] = request["other_kind"] or configured
     with (
-        options.opened(data, read, label=label, id=id_column, **request) as file,
+        parse.opened(data, read, notes, **request) as file,
         closing(connect(settings.kafka)) as client,
     ):
-        if not file.labelled:
-            note("No labels found, so the model will learn nothing; --label names their column.")
-        unset = [name for name, kind in file.kinds.items() if kind != known.get(name, configured)]
+        labels = file.labels.counts if file.labels else {}
+        default = file.labels.default if file.labels else None
+        if not labels:
+            notes.add(
+                "No labels found, so the model will learn nothing; --label names their column."
+            )
+        if file.times:
+            check_times(file.times, late, notes)
+        found = file.attributes.kinds
+        unset = [name for name, kind in found.items() if kind != known.get(name, configured)]
         for name in sorted(unset)[:10]:
-            note(f"For the worker to read {name!r} as {file.kinds[name]}, set it in model.kinds.")
-        check_topics(client, topics, late=delay is not None)
+            notes.add(f"For the worker to read {name!r} as {found[name]}, set it in model.kinds.")
+        prepare_topics(client, settings, late is not None, file.times)
         burst = math.ceil(rate / _BURSTS_A_SECOND) if rate else 1_000
         with closing(client.producer()) as producer:
-            replay(tracked(file, "Sending", burst), producer, settings, delay, rate)
-    where = "inline" if delay is None else f"to '{topics.labels}'"
-    print(f"Sent {file.rows:,} events to '{topics.events}', and {file.labelled:,} labels {where}.")
+            replay(tracked(file, "Sending", burst), producer, settings, late, default, rate)
+    where = "inline" if late is None else f"to '{topics.labels}'"
+    sent = sum(count for label, count in labels.items() if label != default)
+    print(f"Sent {file.rows:,} events to '{topics.events}', and {sent:,} labels {where}.")

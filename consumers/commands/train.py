@@ -15,30 +15,34 @@ def train(
     model: Annotated[
         str, typer.Option(metavar="KIND", help="naive, weighted, gaussian or adaptive.")
     ] = "adaptive",
+    default_label: options.DefaultLabel = None,
     id_column: options.IdColumn = None,
     kinds: options.Kinds = None,
     arguments: options.Arguments = None,
     read: options.Read = None,
 ) -> None:
     """Learn a file in one pass, and save the model."""
+    from consumers.commands import file_arguments as parse
     from consumers.files.models import build_models, process
+    from consumers.files.notes import Notes
     from consumers.files.output import replacing
     from consumers.files.terminal import tracked
 
-    with (
-        replacing(out, data) as draft,
-        options.opened(
-            data, read, label=label, id=id_column, **options.column_kinds(kinds)
-        ) as file,
-    ):
-        learner = build_models([model], options.model_arguments(arguments), file.kinds)[model]
+    model_arguments = parse.model_arguments(arguments)
+    request = parse.column_kinds(kinds) | {
+        "label": label,
+        "default_label": default_label,
+        "id": id_column,
+    }
+    with replacing(out, *data) as draft, parse.opened(data, read, Notes(), **request) as file:
+        learner = build_models([model], model_arguments, file.attributes)[model]
         learner.warm_up()
         row = 0
-        for _, features, labels in tracked(file, "Training"):
-            process(learner, features, labels.to_pylist(), False, range(row, file.rows))
-            row += len(labels)
+        for batch in tracked(file, "Training"):
+            process(learner, batch.features, batch.labels, False, range(row, file.rows))
+            row += batch.rows
         learner.save(draft)
     print(
-        f"Learned {file.labelled:,} rows, {len(file.names):,} attributes and "
+        f"Learned {file.labelled:,} rows, {len(file.attributes.columns):,} attributes and "
         f"{len(learner.classes):,} classes. Saved the {model} model to {out}."
     )

@@ -1,205 +1,179 @@
-"""A data file as batches of ids, attributes and labels."""
+"""A data file as batches of ids, attributes, labels and times."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
-from unicodedata import normalize
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from consumers.errors import UserError
-from consumers.files import sql
-from consumers.files.columns import FIRST_ROWS, Attribute, Column, file_mark, plan
-from consumers.files.envelopes import unwrapped
-from consumers.files.labels import survey_labels
-from consumers.files.settings import ReadSettings
-from consumers.files.source import Field, Source, explained, open_source
-from consumers.messages.settings import MessageSettings
+from consumers.files.attributes import Attributes
+from consumers.files.labels import Labels
+from consumers.files.names import ColumnNames
+from consumers.files.notes import Notes
+from consumers.files.parts import display_name
+from consumers.files.request import Request
+from consumers.files.source import Source, explained, open_source
+from consumers.files.spool import array_of
+from consumers.files.times import Times
 
-_SAMPLE_CELLS = 30_000
-_BATCH_CELLS = 400_000
-_BATCH_ROWS = 8_192
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a command wants from a file. Column names match in any letter case."""
-
-    label: str | None = None  # None: the column "label", or if labels are required, the last one
-    labels: Literal["required", "optional", "unused"] = "required"
-    id: str | None = None  # None: the column "id", if there is one
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    model_kinds: Mapping[str, str] = field(default_factory=dict)  # the file may lack these
-    other_kind: str | None = None  # of the columns that neither names
-    messages: MessageSettings = field(default_factory=MessageSettings)  # the usual field names
-    read: ReadSettings = field(default_factory=ReadSettings)
+_BATCH_ROWS = 32_768
+_BATCH_ANSWERS = 2_000_000  # probabilities, one for each row and class
 
 
 class Batch(NamedTuple):
+    """Consecutive rows. What the file lacks is null."""
+
     ids: pa.Array
     features: pa.Table
-    labels: pa.Array
+    labels: pa.DictionaryArray
+    times: pa.Array
+    """In seconds since 1970."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.ids)
+
+    def slice(self, start: int, rows: int | None = None) -> "Batch":
+        return Batch(*(column.slice(start, rows) for column in self))
+
+    @staticmethod
+    def join(batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
+        ids, features, labels, times = zip(*batches, strict=True)
+        return Batch(
+            pa.concat_arrays(ids),
+            pa.concat_tables(features),
+            pa.concat_arrays(labels),
+            pa.concat_arrays(times),
+        )
 
 
 class Dataset:
-    """Checks and samples the whole file first, so that nothing in it surprises a batch."""
+    """Checks the labels and times of the whole file first, so that nothing surprises a batch."""
 
-    def __init__(self, source: Source, request: Request, note: Callable[[str], None]) -> None:
-        self._source, self._request, self._note = source, request, note
-        self._use(source.fields)
-        id_ = self._find(request.id or request.messages.id_field, request.id and "--id")
-        label = self._label_field()
-        self.id_name = id_.name if id_ else None
-        self._id_sql = "NULL::VARCHAR"
-        if id_ is not None:
-            gaps = f"FROM data WHERE {id_.cell} ISNULL LIMIT 1"
-            whole = id_.type in ("integer", "bigint") and not source.connection.sql(gaps).fetchall()
-            self._id_sql = id_.cell if whole else f"nullif(trim({id_.cell}::VARCHAR), '')"
-        if label is None:
-            self._label_sql, self.labelled = "NULL::VARCHAR", 0
-            self.rows: int = source.connection.sql("SELECT count(*) FROM data").fetchall()[0][0]
-        else:
-            self._label_sql, self.rows, self.labelled = survey_labels(
-                source, label, request.read, note
-            )
+    def __init__(self, source: Source, request: Request, notes: Notes) -> None:
+        self._source = source
+        self._request = request
+        self._notes = notes
+        self._names = ColumnNames(source.types)
+        self.rows = source.rows
+        if request.labels == "required" and not self.rows:
+            raise UserError("the file has a header but no rows")
+        self.id_name = self._find(request.id, "--id", request.messages.id_field)
+        self._ids_are_whole = self.id_name is not None and _are_whole(source, self.id_name)
+        self.times = self._read_times()
+        self.labels = self._read_labels()
+        self.labelled = self.labels.counts.total() if self.labels else 0
         if request.labels == "required":
-            self._require_labels(label)
-        self._use(unwrapped(source, request.messages.features_field, (id_, label)))
-        self._attributes = self._plan(id_, label)
-        self.names = [attribute.name for attribute in self._attributes]
-        self.kinds = {a.name: a.kind for a in self._attributes if a.kind}
+            self._require_labels()
+        label_name = self.labels.name if self.labels else None
+        time_name = self.times.name if self.times else None
+        self.attributes = Attributes(source, label_name, (self.id_name, time_name))
+        roles = (self.id_name, label_name, time_name, *self.attributes.columns.values())
+        self._columns = [name for name in dict.fromkeys(roles) if name is not None]
 
     def batches(self, most_rows: int | None = None) -> Iterator[Batch]:
-        size = min(most_rows or _BATCH_ROWS, _BATCH_ROWS, _BATCH_CELLS // len(self.names))
-        groups: dict[str, list[Attribute]] = defaultdict(list)
-        for attribute in self._attributes:
-            groups[attribute.reader].append(attribute)
-        lists = [sql.each((a.cell for a in group), reader) for reader, group in groups.items()]
-        selected = enumerate([self._id_sql, self._label_sql, *lists])
-        query = f"SELECT {', '.join(f'{value} AS v{i}' for i, value in selected)} FROM data"
-        unreadable: Counter[str] = Counter()
-        for batch in self._source.connection.sql(query).to_arrow_reader(size):
-            ids, labels, *listed = batch.columns
-            columns = {}
-            for group, rows in zip(groups.values(), listed, strict=True):
-                for attribute, column in zip(group, _unzip(rows, len(group)), strict=True):
-                    columns[attribute.name] = column
-                    if attribute.parsed:
-                        unreadable[attribute.name] += pc.is_nan(column).true_count
-            yield Batch(ids, pa.table(columns).select(self.names), labels)
-        for name, count in (+unreadable).items():
-            self._note(f"Cells of {name!r} that are not numbers, and count as missing: {count:,}.")
+        size = min(most_rows or self.batch_rows, self.batch_rows)
+        for table in self._source.tables(self._columns):
+            batch = self._batch(table)
+            for start in range(0, batch.rows, size):
+                yield batch.slice(start, size)
+        self.attributes.note_unreadable()
 
-    def _use(self, fields: list[Field]) -> None:
-        self._source = self._source._replace(fields=fields)
-        self._by_folded_name: dict[str, list[Field]] = defaultdict(list)
-        for each in fields:
-            self._by_folded_name[_folded(each.name)].append(each)
+    @property
+    def batch_rows(self) -> int:
+        """The most rows in a batch."""
+        return rows_for_classes(len(self.labels.counts) if self.labels else 1)
 
-    def _find(self, name: str, option: str | None = None) -> Field | None:
-        """The field of that name. If `option` asked for it, it must exist."""
-        fields, alike = self._source.fields, self._by_folded_name[_folded(name)]
-        found = [f for f in alike if f.name == name] or alike
-        if len(found) != 1 and option:
-            names = listing((f.name for f in fields), 100)
-            raise UserError(f"{option}: there is no column {name!r}. The columns are {names}")
-        return found[0] if len(found) == 1 else None
+    def _batch(self, table: pa.Table) -> Batch:
+        ids = labels = times = pa.nulls(len(table))
+        if self.id_name is not None:
+            ids = array_of(table[self.id_name])
+            ids = ids if self._ids_are_whole else _ids_as_text(ids)
+        if self.labels is not None:
+            labels = self.labels.read(array_of(table[self.labels.name]))
+        else:
+            labels = labels.cast(pa.string()).dictionary_encode()
+        if self.times is not None:
+            times = pa.array(self.times.read(array_of(table[self.times.name])), pa.float64())
+        return Batch(ids, self.attributes.read(table), labels, times)
 
-    def _label_field(self) -> Field | None:
+    def _find(self, asked: str | None, option: str, usual: str) -> str | None:
+        return self._names.find(usual) if asked is None else self._names.require(asked, option)
+
+    def _read_times(self) -> Times | None:
+        if self._request.time is None:
+            return None
+        name = self._names.require(self._request.time, "--time")
+        return Times(name, self._source.column(name), self._request.read.decimal)
+
+    def _read_labels(self) -> Labels | None:
         request = self._request
         if request.labels == "unused":
             return None
-        if request.label is not None:
-            return self._find(request.label, "--label")
-        label = self._find(request.messages.label_field)
-        if label is None and request.labels == "required":
-            label = self._source.fields[-1]
-            self._note(f"The label is the last column, {label.name!r}; --label names another.")
-        return label
+        name = self._find(request.label, "--label", request.messages.label_field)
+        if name is None and request.labels == "required":
+            name = list(self._source.types)[-1]
+            self._notes.add(f"The label is the last column, {name!r}; --label names another.")
+        return None if name is None else Labels(name, self._source.column(name), self._source.scan)
 
-    def _require_labels(self, label: Field | None) -> None:
-        if not self.rows:
-            raise UserError("the file has a header but no rows")
-        if not self.labelled and label is not None:
-            raise UserError(f"column {label.name!r} is empty. Name the label column with --label")
-        if self.labelled < self.rows:
-            self._note(
-                f"Rows with no label, not learned or scored: {self.rows - self.labelled:,}. "
+    def _require_labels(self) -> None:
+        labels = self.labels
+        assert labels is not None
+        if labels.unlabelled == self.rows:
+            raise UserError(f"column {labels.name!r} is empty. Name the label column with --label")
+        if labels.unlabelled and labels.default is not None:
+            self._notes.add(
+                f"Rows with no label, which count as {labels.default!r}: {labels.unlabelled:,}."
+            )
+        elif labels.unlabelled:
+            self._notes.add(
+                f"Rows with no label, not learned or scored: {labels.unlabelled:,}. "
                 "If a class is spelt like a missing cell, such as NA, pass --read missing=''."
             )
-
-    def _plan(self, id_: Field | None, label: Field | None) -> list[Attribute]:
-        request = self._request
-        asked: dict[Field, tuple[str, str | None]] = {}
-        for kinds, option in ((request.model_kinds, None), (request.kinds, "--kind")):
-            for name, wanted in kinds.items():
-                if found := self._find(name, option):
-                    asked[found] = (found.name if option else name, wanted)
-        columns = self._sample(
-            [f for f in self._source.fields if f != label and (f != id_ or f in asked)]
-        )
-        mark, attributes = file_mark(columns), []
-        doubtful = ",." if self._source.has_semicolons else ","
-        for column in columns:
-            name, kind = asked.get(column.field, (column.field.name, request.other_kind))
-            if kind == "ignore":
-                continue
-            reason = None if kind else column.why_useless()
-            if column.field.beside_envelope and column.field not in asked:
-                reason = f"lies outside {request.messages.features_field!r}"
-            if reason:
-                self._note(f"Left out {name!r}, which {reason}; --kind keeps it.")
-                continue
-            attributes.append(plan(column, kind, mark, doubtful, request.read)._replace(name=name))
-            if kind is None and attributes[-1].kind:
-                self._note(f"Reading {name!r} as {attributes[-1].kind}; --kind changes that.")
-        if not attributes:
-            names = listing(f.name for f in self._source.fields)
-            known = f". The model's are {listing(request.model_kinds)}" * bool(request.model_kinds)
-            raise UserError(f"none of the columns can serve as an attribute: {names}{known}")
-        return attributes
-
-    def _sample(self, fields: list[Field]) -> list[Column]:
-        """The first rows, and a repeatable sample of all the others, in file order."""
-        if not fields:
-            return []
-        size = min(2_000, max(80, _SAMPLE_CELLS // len(fields)))
-        cells = (f"{f.cell}::VARCHAR" for f in fields)
-        table = self._source.connection.sql(
-            f"SELECT {sql.each(cells, sql.text(sql.CELL, self._request.read))} AS cells"
-            " FROM (SELECT *, row_number() OVER () AS n FROM data)"
-            f" WHERE n <= {FIRST_ROWS} OR hash(n) % {max(self.rows, 1)} < {size}"
-        ).to_arrow_table()
-        columns = _unzip(table["cells"].combine_chunks(), len(fields))
-        samples = (values.drop_null().to_pylist() for values in columns)
-        return list(map(Column, fields, samples))
+        if len(labels.counts) == 1:
+            advice = "--label names another column"
+            if labels.unlabelled and labels.default is None:
+                advice = "If the rows with no label are the other class, pass --default-label"
+            self._notes.add(
+                f"The file has only one class, {next(iter(labels.counts))!r}, so a model answers "
+                f"that for every row and its scores mean nothing. {advice}."
+            )
 
 
-def _unzip(rows: pa.ListArray, width: int) -> list[pa.Array]:
-    """Lists of one length, as columns."""
-    height = len(rows)
-    by_column = rows.flatten().take(np.arange(height * width).reshape(height, width).T.ravel())
-    return [by_column.slice(i * height, height) for i in range(width)]
+def rows_for_classes(classes: int) -> int:
+    """How many rows a batch may have if each gets a probability for this many classes."""
+    return min(_BATCH_ROWS, _BATCH_ANSWERS // max(classes, 1))
 
 
-def listing(names: Iterable[str], most: int = 10) -> str:
-    quoted = list(map(repr, names))
-    return ", ".join(quoted[:most]) + ", ..." * (len(quoted) > most)
+def _are_whole(source: Source, name: str) -> bool:
+    """Whether every row has an integer in this column."""
+    is_integer = pa.types.is_integer(source.types[name])
+    return is_integer and not any(piece.null_count for piece in source.column(name))
 
 
-def _folded(name: str) -> str:
-    return normalize("NFC", name).strip().casefold()
+def _ids_as_text(cells: pa.Array) -> pa.Array:
+    if pa.types.is_floating(cells.type):  # as pandas writes whole numbers with gaps
+        whole = pc.and_(pc.equal(cells, pc.trunc(cells)), pc.less(pc.abs(cells), 2.0**63))
+        digits = pc.if_else(whole, cells, None).cast(pa.int64(), safe=False).cast(pa.string())
+        return pc.coalesce(digits, pc.if_else(pc.is_nan(cells), None, cells).cast(pa.string()))
+    if pa.types.is_nested(cells.type):
+        raise UserError("the ids are lists; --id names another column")
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    return pc.if_else(pc.equal(text, ""), None, text)
 
 
 @contextmanager
-def open_dataset(path: Path, request: Request, note: Callable[[str], None]) -> Iterator[Dataset]:
-    """Open a file, or standard input for `-`. `note` is told of every choice made for the user."""
-    with open_source(path, request.read, request.messages.features_field, note) as source:
-        with explained(path):
-            dataset = Dataset(source, request, note)
+def open_dataset(paths: Sequence[Path], request: Request, notes: Notes) -> Iterator[Dataset]:
+    """Open files, folders or patterns, or standard input for `-`.
+
+    `notes` is told of every choice that is made for the user.
+    """
+    with open_source(paths, request, notes) as source:
+        with explained(display_name(paths)):
+            dataset = Dataset(source, request, notes)
         yield dataset

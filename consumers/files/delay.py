@@ -1,33 +1,138 @@
 """Holds rows back until their labels are due."""
 
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-import pyarrow as pa
+import numpy as np
 
+from consumers.errors import UserError
 from consumers.files.dataset import Batch
+from consumers.files.notes import Notes
+from consumers.files.times import Times, clock
+
+_UNITS = {"w": 604_800, "d": 86_400, "h": 3_600, "min": 60, "m": 60, "s": 1, "ms": 0.001}
+_STEP = r"([0-9]{1,12}(?:\.[0-9]+)?) ?(ms|min|[wdhms]) ?"
+_MOST_ROWS = 2**52
+_TOLERATED_LAG = 0.1  # of the delay, on average
 
 
-def with_due(batches: Iterable[Batch], delay: int) -> Iterator[tuple[Batch, Batch]]:
+class Delay(NamedTuple):
+    """How late labels come: by a number of rows, or else by the file's own time."""
+
+    rows: int = 0
+    seconds: float | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Delay":
+        """
+        >>> Delay.parse("500"), Delay.parse("1h30m")
+        (Delay(rows=500, seconds=None), Delay(rows=0, seconds=5400.0))
+        """
+        if re.fullmatch(r"[0-9]{1,30}", text):
+            return cls(rows=int(text))
+        if not re.fullmatch(f"({_STEP})+", text):
+            raise UserError(
+                "--delay takes a number of rows, or a time such as 30s, 15m, 12h, 7d or 2w, "
+                f"not {text!r}"
+            )
+        steps = re.findall(_STEP, text)
+        return cls(seconds=sum(float(number) * _UNITS[unit] for number, unit in steps))
+
+    @property
+    def is_zero(self) -> bool:
+        return not self.rows and not self.seconds
+
+
+class Step(NamedTuple):
+    """A batch, and the rows whose labels arrive before one of its rows."""
+
+    batch: Batch
+    due: Batch
+    known: np.ndarray
+    """For each row of `batch`, how many of the file's first rows have their label by then."""
+
+
+def in_words(seconds: float) -> str:
+    """
+    >>> in_words(604_800), in_words(5_400), in_words(1)
+    ('7 days', '90 minutes', '1 second')
+    """
+    units = {"day": 86_400, "hour": 3_600, "minute": 60}
+    whole = (unit for unit, length in units.items() if seconds and seconds % length == 0)
+    unit = next(whole, "second")
+    count = seconds / units.get(unit, 1)
+    return f"{count:,.10g} {unit}{'' if count == 1 else 's'}"
+
+
+def check_order(times: Times, delay: Delay, notes: Notes) -> None:
+    """Rows must come in the order of their times, give or take a small part of the delay."""
+    if not times.out_of_order or not delay.seconds:
+        return
+    if times.mean_lag > _TOLERATED_LAG * min(delay.seconds, times.latest - times.earliest):
+        raise UserError(
+            f"--time: the rows are not in the order of {times.name!r}: {times.out_of_order:,} are "
+            "earlier than a row above them. Sort the file by that column, oldest first"
+        )
+    notes.add(
+        f"Rows that are earlier than a row above them, and count as if at its time: "
+        f"{times.out_of_order:,}."
+    )
+
+
+def with_due(batches: Iterable[Batch], delay: Delay) -> Iterator[Step]:
     """Pair each batch with the rows whose labels arrive during it.
 
-    Row i's label arrives just after row i + delay, so the due rows line up with the batch's last
-    rows. A final, empty batch comes with the labels that are still outstanding.
+    A label arrives just after the `delay.rows` rows that follow its own, or just before the first
+    row that is `delay.seconds` later. Steps with empty batches bring the labels left at the end.
     """
-    waiting = None
+    waiting = _Waiting()
+    seen = 0
+    now = -np.inf
     for batch in batches:
-        names = batch.features.column_names
-        rows = pa.table(
-            [batch.ids, batch.labels, *batch.features.columns],
-            list(map(str, range(len(names) + 2))),
-        )
-        waiting = rows if waiting is None else pa.concat_tables([waiting, rows])
-        due = max(len(waiting) - delay, 0)
-        yield batch, _batch(waiting.slice(0, due), names)
-        waiting = waiting.slice(due)
-    if waiting:
-        yield _batch(waiting.slice(0, 0), names), _batch(waiting, names)
+        numbers = np.arange(seen, seen + batch.rows)
+        if delay.seconds is None:
+            times = numbers
+            waiting.add(batch, numbers + min(delay.rows, _MOST_ROWS) + 1)
+        else:
+            times = clock(batch.times.to_numpy(), now)
+            waiting.add(batch, times + delay.seconds)
+        known = np.minimum(waiting.arrived_by(times), numbers)
+        yield Step(batch, waiting.take(int(known[-1])), known)
+        seen += batch.rows
+        now = times[-1]
+    for rest, _ in waiting.batches:
+        yield Step(rest.slice(0, 0), rest, np.empty(0, int))
 
 
-def _batch(rows: pa.Table, names: list[str]) -> Batch:
-    ids, labels, *columns = rows.columns
-    return Batch(ids, pa.table(columns, names), labels)
+class _Waiting:
+    """Rows in order, each with the time at which its label arrives."""
+
+    def __init__(self) -> None:
+        self.batches: deque[tuple[Batch, np.ndarray]] = deque()
+        self._taken = 0
+
+    def add(self, batch: Batch, arrivals: np.ndarray) -> None:
+        self.batches.append((batch, arrivals))
+
+    def arrived_by(self, times: np.ndarray) -> np.ndarray:
+        """For each of these rising times, how many labels have arrived, those taken included."""
+        near = []
+        for _, arrivals in self.batches:
+            near.append(arrivals)
+            if arrivals[-1] > times[-1]:
+                break
+        return self._taken + np.searchsorted(np.concatenate(near), times, "right")
+
+    def take(self, known: int) -> Batch:
+        """The waiting rows among the file's first `known`. At least one row must stay."""
+        due = []
+        while True:
+            batch, arrivals = self.batches.popleft()
+            count = min(known - self._taken, batch.rows)
+            due.append(batch.slice(0, count))
+            self._taken += count
+            if count < batch.rows:
+                self.batches.appendleft((batch.slice(count), arrivals[count:]))
+                return Batch.join(due)

@@ -1,18 +1,26 @@
 """Test-then-train: each row is predicted, and learned when its label is due."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 import streambayes as sb
-from consumers.files.dataset import Batch
-from consumers.files.delay import with_due
+from consumers.files.dataset import Batch, Dataset
+from consumers.files.delay import Delay, Step, with_due
+from consumers.files.labels import label_list
 from consumers.files.models import process
 from consumers.scoring import Scorer, Tally
+
+Loss = Mapping[Any, Mapping[Any, float | str]]
+
+_REPORT_POINTS = 100
+_FEWEST_ROWS_A_POINT = 20
 
 
 class Point(NamedTuple):
@@ -24,101 +32,156 @@ class Point(NamedTuple):
     weights: dict[Any, float]
 
 
+class Call(NamedTuple):
+    """The rows to predict and those to learn, in their order, as the arguments of `process`."""
+
+    frame: pa.Table
+    labels: pa.DictionaryArray
+    predict: np.ndarray
+    numbers: np.ndarray
+    """Each row's place in the file, from 0."""
+
+
 @dataclass
 class Run:
     """One model's pass over the file."""
 
     model: sb.BayesClassifier
-    scorer: Scorer
+    rule: sb.MinimumRisk | None = None
+    scorer: Scorer = field(default_factory=Scorer)
     seconds: float = 0.0
+    """The CPU time of the model alone."""
     points: list[Point] = field(default_factory=list)
     recent: Tally = field(default_factory=Tally)
 
+    def answer(self, call: Call) -> sb.Answers:
+        """The answers for the rows that the call predicts."""
+        started = time.process_time()
+        answers = process(self.model, *call)
+        self.seconds += time.process_time() - started
+        return answers if call.predict.all() else _rows_of(answers, call.predict)
+
+    def score(self, batch: Batch, answers: sb.Answers, known: np.ndarray) -> None:
+        decisions = losses = None
+        if self.rule is not None:
+            decisions = self.rule.decide(answers, batch.features)
+            losses = partial(self.rule.losses, batch.features)
+        labels = label_list(batch.labels)
+        self.recent += self.scorer.add(labels, answers, decisions, losses=losses, known=known)
+
     def mark(self, row: int) -> None:
-        recent, self.recent = self.recent, Tally()
+        recent = self.recent
         self.points.append(Point(row, recent.accuracy, recent.baselines, dict(self.model.weights)))
-
-
-class _Steps(NamedTuple):
-    """A batch as the arguments of `process`."""
-
-    frame: pa.Table
-    labels: list[Any]
-    predict: Any
-    numbers: np.ndarray
+        self.recent = Tally()
 
 
 def evaluate(
     batches: Iterable[Batch],
     models: Mapping[str, sb.BayesClassifier],
-    delay: int = 0,
-    point_every: int | None = None,
+    delay: Delay,
+    loss: Loss | None = None,
+    marks: range = range(0),
 ) -> dict[str, Run]:
-    """Score the models. With `point_every`, keep a `Point` for about that many rows."""
-    runs = {name: Run(model, Scorer(delay=delay)) for name, model in models.items()}
+    """Score the models, and keep a `Point` after each of the `marks` rows.
+
+    The marks only cut the answers. The models get the same calls, and take as long, without them.
+    """
+    runs = {
+        name: Run(model, sb.MinimumRisk(model, loss) if loss else None)
+        for name, model in models.items()
+    }
     for model in models.values():  # so that no timing includes loading the code for frames
         model.process(pa.table({"warm-up": [0.0]}))
-    row = marked = 0
-    for batch, due in with_due(batches, delay):
-        labels = batch.labels.to_pylist()
-        if not labels:
-            continue
-        steps = _Steps(batch.features, labels, True, np.arange(row, row + len(labels)))
-        if delay:
-            steps = _interleave(batch, due, steps.numbers, delay)
+    for first, step, call in _calls(batches, delay):
+        end = first + step.batch.rows
+        cuts = [first, *(row for row in marks if first < row < end), end]
         for run in runs.values():
-            started = time.process_time()
-            answers = process(run.model, *steps)
-            run.seconds += time.process_time() - started
-            run.recent += run.scorer.add(labels, _asked(answers, steps.predict))
-        row += len(labels)
-        if point_every and row - marked >= point_every:
-            marked = row
-            for run in runs.values():
-                run.mark(row)
-    if point_every and row > marked:
-        for run in runs.values():
-            run.mark(row)
+            answers = run.answer(call)
+            for start, stop in pairwise(cuts):
+                rows = slice(start - first, stop - first)
+                batch = step.batch.slice(rows.start, stop - start)
+                run.score(batch, _rows_of(answers, rows), step.known[rows])
+                if stop in marks:
+                    run.mark(stop)
     return runs
 
 
-def _interleave(batch: Batch, due: Batch, numbers: np.ndarray, delay: int) -> _Steps:
-    """Each row to predict, followed by the row whose label then arrives."""
-    new, old = len(batch.ids), len(due.ids)
-    positions = np.arange(new)
-    order = np.argsort(np.concatenate([positions, positions[new - old :]]), kind="stable")
-    labels = [None] * new + due.labels.to_pylist()
-    return _Steps(
+def report_marks(rows: int) -> range:
+    """The rows after which a report has a point: evenly spaced, and ending with the last."""
+    step = max(rows // _REPORT_POINTS, _FEWEST_ROWS_A_POINT)
+    return range(min(rows % step + step, rows), rows + 1, step)
+
+
+def trace_weights(runs: Iterable[Run], data: Dataset, delay: Delay, marks: range) -> None:
+    """Give each point its own weights, where one batch of `evaluate` covered several points."""
+    for run in runs:
+        if marks.step >= data.batch_rows or set(run.model.weights.values()) <= {1.0}:
+            continue
+        twin = Run(run.model.clone())
+        point = 0
+        for first, step, call in _calls(data.batches(marks.step), delay):
+            twin.answer(call)
+            while point < len(run.points) and run.points[point].row <= first + step.batch.rows:
+                run.points[point] = run.points[point]._replace(weights=dict(twin.model.weights))
+                point += 1
+
+
+def _calls(batches: Iterable[Batch], delay: Delay) -> Iterator[tuple[int, Step, Call]]:
+    """For each batch: the number of rows before it, its step, and the call that answers it."""
+    first = 0
+    for step in with_due(batches, delay):
+        batch = step.batch
+        if not batch.rows:
+            return
+        numbers = np.arange(first, first + batch.rows)
+        if delay.is_zero:
+            call = Call(batch.features, batch.labels, np.ones(batch.rows, bool), numbers)
+        else:
+            call = _interleave(step, numbers)
+        yield first, step, call
+        first += batch.rows
+
+
+def _interleave(step: Step, numbers: np.ndarray) -> Call:
+    """Each row to predict, after the rows whose labels arrive before it."""
+    batch, due, known = step
+    due_numbers = np.arange(known[-1] - due.rows, known[-1])
+    order = np.argsort(np.concatenate([known, due_numbers]), kind="stable")
+    predict = order < batch.rows
+    return Call(
         pa.concat_tables([batch.features, due.features]).take(order),
-        [labels[index] for index in order.tolist()],
-        order < new,
-        np.concatenate([numbers, numbers[new - old :] - delay])[order],
+        due.labels.take(pa.array(order - batch.rows, mask=predict)),
+        predict,
+        np.concatenate([numbers, due_numbers])[order],
     )
 
 
-def _asked(answers: sb.Answers, predict: Any) -> sb.Answers:
-    if predict is True:
-        return answers
+def _rows_of(answers: sb.Answers, rows: slice | np.ndarray) -> sb.Answers:
     return sb.Answers(
-        answers.classes,
-        answers.probabilities[predict],
-        answers.known[predict],
-        answers.best[predict],
+        answers.classes, answers.probabilities[rows], answers.known[rows], answers.best[rows]
     )
 
 
-def summary(runs: Mapping[str, Run], rows: int, labelled: int, delay: int) -> dict[str, Any]:
+def summary(runs: Mapping[str, Run], data: Dataset, delay: Delay) -> dict[str, Any]:
     """The result, ready for JSON."""
-    models = {}
-    for name, run in runs.items():
-        metrics = run.scorer.tally.summary()
-        del metrics["cost"], metrics["rejected"]
-        models[name] = metrics | {"rows_per_second": rows / run.seconds if run.seconds else None}
     baselines = next(iter(runs.values())).scorer.tally.baselines
     return {
-        "rows": rows,
-        "unlabelled": rows - labelled,
-        "delay": delay,
-        "models": models,
+        "rows": data.rows,
+        "unlabelled": data.rows - data.labelled,
+        "delay": delay.rows,
+        "delay_seconds": delay.seconds,
+        "models": {name: _scores(run, data.rows) for name, run in runs.items()},
         "baselines": {name: {"accuracy": accuracy} for name, accuracy in baselines.items()},
     }
+
+
+def _scores(run: Run, rows: int) -> dict[str, Any]:
+    tally = run.scorer.tally
+    scores = tally.summary()
+    if run.rule is None:
+        del scores["cost"], scores["constant_costs"], scores["rejected"]
+    else:
+        scores["decisions"] = tally.per_decision()
+    scores["classes"] = tally.per_class()
+    scores["rows_per_second"] = rows / run.seconds if run.seconds else None
+    return scores

@@ -1,13 +1,12 @@
 """Writes results so that a failure leaves an existing file as it was."""
 
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import streambayes as sb
 from consumers.errors import UserError
 
 
@@ -18,14 +17,9 @@ def replacing(path: Path, *inputs: Path) -> Iterator[Path]:
         raise UserError(f"cannot write {path}: it is not a regular file")
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise UserError(f"{path} is also an input of this command; write to another file")
-    target = path.resolve()
     try:
-        with tempfile.TemporaryDirectory(prefix=".streambayes-", dir=target.parent) as scratch:
-            draft = Path(scratch) / target.name
+        with sb.atomic_write(path) as draft:
             yield draft
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror or error}") from None
 

@@ -18,10 +18,10 @@ Answered = Iterable[tuple[pa.Array, sb.Answers]]
 def answer(model: sb.BayesClassifier, batches: Iterable[Batch], numbered: bool) -> Iterator[Any]:
     """Each batch's ids, or its row numbers from 1, with the model's answers."""
     row = 0
-    for ids, features, _ in batches:
-        end = row + len(ids)
-        answers = process(model, features, None, True, range(row, end))
-        yield pa.arange(row + 1, end + 1) if numbered else ids, answers
+    for batch in batches:
+        end = row + batch.rows
+        answers = process(model, batch.features, None, True, range(row, end))
+        yield pa.arange(row + 1, end + 1) if numbered else batch.ids, answers
         row = end
 
 

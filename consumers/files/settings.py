@@ -14,10 +14,19 @@ class ReadSettings(BaseModel):
     encoding: str | None = None
     delimiter: str | None = Field(None, min_length=1, max_length=1)
     skip: int | None = Field(None, ge=0)
-    header: bool = True
+    header: bool | None = None
     quotes: bool = True
     decimal: Literal[".", ","] | None = None
-    missing: str = "NA,N/A,n/a,#N/A,?,NaN,nan,null,NULL"
+    missing: str | None = None
+    sheet: str | None = None
+    exact_labels: bool = False
+
+    @property
+    def markers(self) -> list[str] | None:
+        """What stands for a missing cell, if not the library's usual markers."""
+        if self.missing is None:
+            return None
+        return [marker.strip() for marker in self.missing.split(",")]
 
     @field_validator("encoding")
     @classmethod
@@ -30,5 +39,7 @@ class ReadSettings(BaseModel):
 
     @field_validator("delimiter", mode="before")
     @classmethod
-    def _tab(cls, delimiter: str | None) -> str | None:
-        return "\t" if delimiter in ("tab", "\\t") else delimiter
+    def _by_name(cls, delimiter: str) -> str:
+        if delimiter in ('"', "\n", "\r"):
+            raise ValueError("a quotation mark or a line end cannot be the delimiter")
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter, delimiter)

@@ -1,204 +1,187 @@
-"""Opens a file of any supported format as the DuckDB view `data`."""
+"""Reads DATA once, whatever its format and however many files it has, into a spool."""
 
-import codecs
-import glob
-import gzip
-import io
-import re
-import shutil
-import sys
+import lzma
 import tempfile
+import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import duckdb
+import numpy as np
 import pyarrow as pa
+import zstandard
 
 from consumers.errors import UserError
-from consumers.files import delimited
-from consumers.files.settings import ReadSettings
-from consumers.files.sql import identifier, literal
+from consumers.files.column_types import as_type, common_type
+from consumers.files.formats import read_tables
+from consumers.files.formats.footer import CONTEXT_ROWS, count_footer_rows
+from consumers.files.formats.grid import FOOTER
+from consumers.files.formats.scan import Scan
+from consumers.files.names import check_names
+from consumers.files.notes import Notes, listing
+from consumers.files.parts import Location, Part, display_name, locate, open_parts
+from consumers.files.request import Request
+from consumers.files.spool import Spool, array_of
 
-MAX_COLUMNS = 5_002  # the library's attributes, an id and a label
-ENVELOPED = "enveloped"  # a column of the view, if any field is beside an envelope
-_HEAD_LINES = 100
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|.*\n\{".*\}\n')  # or a record on line 2
-_UNUSABLE = {"list", "array", "map", "blob", "union", "struct"}
-_CSV_ADVICE = {
-    "Expected Number of Columns": "If the header is not where expected, pass --read skip=N",
-    "quote": "If quotes are ordinary text in this file, pass --read quotes=false",
-}
+_SAMPLED_TABLES = 16
+_READ_ERRORS = (
+    OSError,
+    EOFError,
+    NotImplementedError,
+    zlib.error,
+    lzma.LZMAError,
+    zstandard.ZstdError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
 
 
-class Field(NamedTuple):
-    """A column of the view. `type` is a DuckDB type id, or None where the format has no types."""
+class Source:
+    """All the rows, as tables in which each column has one type."""
 
-    name: str
-    cell: str
-    type: str | None
-    beside_envelope: bool = False
+    def __init__(self, spool: Spool, scan: Scan) -> None:
+        self.scan = scan
+        self.types: dict[str, pa.DataType] = {}
+        self._spool = spool
+        self._filled: set[str] = set()
+        self._schema: pa.Schema | None = None
 
+    @property
+    def rows(self) -> int:
+        return self._spool.rows
 
-class Source(NamedTuple):
-    connection: duckdb.DuckDBPyConnection
-    fields: list[Field]
-    has_semicolons: bool = False  # as where the comma is the decimal mark
+    def tables(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        for index in range(len(self._spool)):
+            yield self._table(self._spool.table(index), names)
+
+    def column(self, name: str) -> Iterator[pa.Array]:
+        """One column of each of the `tables`."""
+        return (self._typed(name, piece) for piece in self._spool.column(name))
+
+    def sample(self, names: Sequence[str], size: int) -> pa.Table:
+        """About `size` rows from all over the data, in their own order. The same each time."""
+        count = len(self._spool)
+        indexes = np.unique(np.linspace(0, count - 1, _SAMPLED_TABLES).round().astype(int))
+        rows = sum(map(self._spool.rows_of, indexes))
+        random = np.random.default_rng(0)
+        samples = []
+        for index in indexes:
+            table = self._table(self._spool.table(index), names)
+            share = min(len(table), -(-size * len(table) // rows))
+            samples.append(table.take(np.sort(random.choice(len(table), share, replace=False))))
+        return pa.concat_tables(samples)
+
+    def add_part(self, part: Part, partition: dict[str, str | None]) -> None:
+        """Read one file. Each table is held back until it is known whether it is the last."""
+        if not part.head:
+            return
+        first = len(self._spool)
+        last = None
+        for table in read_tables(part, self.scan):
+            if last is not None and min(len(last), len(table)) < CONTEXT_ROWS and self._is_grid:
+                table = pa.concat_tables([last, table])
+            elif last is not None:
+                self._append(last, partition)
+            last = table
+        if last is None:
+            return
+        if self._is_grid:
+            earlier = range(first, len(self._spool))
+            decimal = self.scan.request.read.decimal
+            footer = count_footer_rows(last, lambda n: self._spool.column(n, earlier), decimal)
+            self.scan.skipped[FOOTER] += footer
+            last = last.slice(0, len(last) - footer)
+        self._append(last, partition)
+
+    def finish(self) -> None:
+        """Call after the last part."""
+        for name in (self.scan.unnamed | {""}) - self._filled:
+            self.types.pop(name, None)
+        if self.scan.sparse:  # indexes in their order, then the label
+            self.types = dict(sorted(self.types.items(), key=lambda item: item[0].zfill(20)))
+        if not self.types:
+            raise UserError("it has no rows")
+        for reason, count in (+self.scan.skipped).items():
+            self.scan.notes.add(f"Rows that {reason}, and are skipped: {count:,}.")
+
+    @property
+    def _is_grid(self) -> bool:
+        return self.scan.header is not None and not self.scan.typed
+
+    def _append(self, table: pa.Table, partition: dict[str, str | None]) -> None:
+        for name in sorted(partition.keys() - set(table.column_names)):
+            table = table.append_column(name, pa.repeat(pa.scalar(partition[name]), len(table)))
+            self.scan.untyped.add(name)
+        if table.schema != self._schema:
+            self._schema = table.schema
+            for field in table.schema:
+                known = self.types.get(field.name, pa.null())
+                self.types[field.name] = common_type(known, field.type)
+            check_names(self.types)
+        for name in self.scan.unnamed.intersection(table.column_names):
+            if table[name].null_count < len(table):
+                self._filled.add(name)
+        if len(table):
+            self._spool.append(table)
+
+    def _table(self, stored: pa.Table, names: Sequence[str]) -> pa.Table:
+        columns = dict(zip(stored.column_names, stored.columns, strict=True))
+        absent = pa.nulls(len(stored))
+        arrays = [array_of(columns[name]) if name in columns else absent for name in names]
+        return pa.table(list(map(self._typed, names, arrays)), list(names))
+
+    def _typed(self, name: str, piece: pa.Array) -> pa.Array:
+        if self.scan.sparse and pa.types.is_null(piece.type):
+            piece = pa.array(np.zeros(len(piece)))
+        return as_type(piece, self.types[name])
 
 
 @contextmanager
-def open_source(
-    path: Path, read: ReadSettings, envelope: str, note: Callable[[str], None]
-) -> Iterator[Source]:
-    """Open `path`, or standard input for `-`. Fields nested in `envelope` drop that prefix."""
-    with tempfile.TemporaryDirectory(prefix="streambayes-") as scratch:
-        options: dict[str, Any] = {
-            "threads": 1,
-            "temp_directory": scratch,
-            "autoinstall_known_extensions": False,
-        }
-        with duckdb.connect(config=options) as connection:
-            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            with explained(path):
-                staged, head = _stage(path, Path(scratch), read)
-                pattern = Path(glob.escape(str(staged.absolute())))
-                if head is None:
-                    query = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
-                    source = _typed_view(connection, query, envelope, note)
-                elif _JSON_START.match("".join(head)):
-                    source = _typed_view(connection, _json(connection, pattern), envelope, note)
-                else:
-                    source = _text_view(connection, pattern, head, read, note)
-            yield source
+def open_source(paths: Sequence[Path], request: Request, notes: Notes) -> Iterator[Source]:
+    with tempfile.TemporaryFile(prefix="streambayes-") as scratch:
+        source = Source(Spool(scratch), Scan(request, notes))
+        names = []
+        for location in _locations(paths, notes):
+            with explained(str(location.path)), closing(open_parts(location.path, notes)) as parts:
+                for part in parts:
+                    names.append(part.name)
+                    with explained(part.name):
+                        source.add_part(part, location.partition)
+        if len(names) > 1:
+            notes.add(f"Read {len(names):,} files, in this order: {listing(names, 3)}.")
+        with explained(display_name(paths)):
+            source.finish()
+        yield source
 
 
-def _text_view(
-    connection: duckdb.DuckDBPyConnection,
-    path: Path,
-    head: list[str],
-    read: ReadSettings,
-    note: Callable[[str], None],
-) -> Source:
-    layout = delimited.find_layout(head, read)
-    if layout.preamble and read.skip is None:
-        note(f"The table starts on line {layout.preamble + 1}.")
-    fields = [Field(name, f"c{i}", None) for i, name in enumerate(layout.names) if name]
-    _check(fields)
-    for reason, count in delimited.create_view(connection, path, layout, read).items():
-        if count:
-            note(f"Rows that {reason}, and are skipped: {count:,}.")
-    return Source(connection, fields, layout.delimiter == ";" and len(fields) > 1)
+def _locations(paths: Iterable[Path], notes: Notes) -> Iterator[Location]:
+    for path in paths:
+        with explained(str(path)):
+            found = locate(path, notes)
+        yield from found
+
+
+class _Explained(UserError):
+    """An error that already names its file."""
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     """Turn a failure to read into one line that names the file and the cause."""
-    name = "standard input" if str(path) == "-" else path
     try:
         yield
+    except _Explained:
+        raise
+    except UserError as error:
+        raise _Explained(f"{name}: {error}") from None
     except UnicodeError as error:
-        raise UserError(
-            f"cannot read {name} as text ({error}). Save it as UTF-8 CSV, or name its encoding, "
+        raise _Explained(
+            f"cannot read {name} as text ({error}). Save it as UTF-8, or name its encoding, "
             "as in --read encoding=cp1252"
         ) from None
-    except UserError as error:
-        raise UserError(f"{name}: {error}") from None
-    except (OSError, EOFError, zlib.error, duckdb.Error) as error:
+    except RecursionError:
+        raise _Explained(f"cannot read {name}: its values are nested too deeply") from None
+    except _READ_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error)
-        cause = re.split(r"\n\s*(?:Possible|Try |LINE )", cause)[0].strip()
-        cause = re.sub(r'^(\w+ )+Error: | in file "[^"]*"', "", cause)
-        cause = "; ".join(line.strip()[:200] for line in cause.splitlines() if line.strip())
-        advice = [text for sign, text in _CSV_ADVICE.items() if sign in cause]
-        raise UserError(". ".join([f"cannot read {name}: {cause.rstrip('.')}", *advice])) from None
-
-
-def _stage(path: Path, scratch: Path, read: ReadSettings) -> tuple[Path, list[str] | None]:
-    """A file that can be read several times over, and its first lines unless it is Parquet.
-
-    Text is copied as UTF-8 with one kind of line end and no lines of spaces, as DuckDB needs it.
-    """
-    with ExitStack() as stack:
-        piped = str(path) == "-"
-        raw: Any = sys.stdin.buffer if piped else stack.enter_context(path.open("rb"))
-        if raw.peek(4).startswith(b"PAR1\x15"):
-            if not piped and path.is_file():
-                return path, None
-            with (scratch / "data.parquet").open("wb") as copy:
-                shutil.copyfileobj(raw, copy)
-            return scratch / "data.parquet", None
-        if raw.peek(2).startswith(b"\x1f\x8b"):
-            raw = gzip.GzipFile(fileobj=raw)
-        start = raw.peek(4)
-        if start.startswith(b"PK\x03\x04"):
-            raise UserError("it is a spreadsheet or a zip archive. Save the table as CSV")
-        marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        lines = io.TextIOWrapper(raw, read.encoding or ("utf-16" if marked else "utf-8-sig"))
-        head = [line for _ in range(_HEAD_LINES + (read.skip or 0)) if (line := lines.readline())]
-        with io.TextIOWrapper(pa.output_stream(scratch / "data.zst"), "utf-8", newline="") as out:
-            for some in chain([head], iter(lambda: lines.readlines(2**20), [])):
-                out.write("".join(["\n" if line.isspace() else line for line in some]))
-        return scratch / "data.zst", head
-
-
-def _json(connection: duckdb.DuckDBPyConnection, path: Path) -> str:
-    """Select JSON records, with fields and types found once, from all of them."""
-    start = f"FROM read_json({literal(path)}, records = true, hive_partitioning = false"
-    found = connection.sql(
-        f"{start}, sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0,"
-        " dateformat = 'iso', timestampformat = 'iso')"
-    )
-    types = list(zip(found.columns, found.types, strict=True))
-    _check_count(sum(1 for name, type_ in types for _ in _leaves(name, "", type_)))
-    return f"{start}, columns = {{{', '.join(f'{literal(n)}: {literal(t)}' for n, t in types)}}})"
-
-
-def _typed_view(
-    connection: duckdb.DuckDBPyConnection, query: str, envelope: str, note: Callable[[str], None]
-) -> Source:
-    table = connection.sql(query)
-    types = dict(zip(table.columns, table.types, strict=True))
-    wrapped = envelope in types and types[envelope].id == "struct"
-    outer = {
-        leaf[0] for name in types.keys() - {envelope} for leaf in _leaves(name, "", types[name])
-    }
-    fields: list[Field] = []
-    selected = [f"{identifier(envelope)} NOT NULL AS {ENVELOPED}"] * wrapped
-    for column, column_type in types.items():
-        for name, value, type_ in _leaves(column, identifier(column), column_type):
-            if type_.id in _UNUSABLE:
-                note(f"Left out {name!r}, which holds values of type {type_.id}.")
-                continue
-            mixed = str(type_) == "JSON"
-            short = name.removeprefix(f"{envelope}.")
-            name, beside = name if short in outer else short, wrapped and column != envelope
-            field = Field(name, f"c{len(fields)}", None if mixed else type_.id, beside)
-            fields.append(field)
-            selected.append(f"""{value}{" ->> '$'" if mixed else ""} AS {field.cell}""")
-    _check(fields)
-    table.select(", ".join(selected)).create_view("data")
-    return Source(connection, fields)
-
-
-def _leaves(name: str, value: str, type_: Any) -> Iterator[tuple[str, str, Any]]:
-    """The dotted name, the SQL and the type of each field inside a value."""
-    if type_.id != "struct":
-        yield name, value, type_
-        return
-    for key, inner in type_.children:
-        yield from _leaves(f"{name}.{key}", f"{value}[{literal(key)}]", inner)
-
-
-def _check_count(columns: int) -> None:
-    if not 0 < columns <= MAX_COLUMNS:
-        raise UserError(f"it has {columns:,} columns, and 1 to {MAX_COLUMNS:,} can be read")
-
-
-def _check(fields: list[Field]) -> None:
-    _check_count(len(fields))
-    name, count = Counter(field.name for field in fields).most_common(1)[0]
-    if count > 1:
-        raise UserError(f"{count} columns are named {name!r}; rename them")
+        raise _Explained(f"cannot read {name}: {' '.join(cause.split())[:300]}") from None

@@ -43,7 +43,9 @@ class Layout:
         return [self.seat(partition) for partition in ordered]
 
 
-def require_topics(admin: Admin, settings: Settings, keys: Iterable[str]) -> dict[str, int]:
+def require_topics(
+    admin: Admin, settings: Settings, keys: Iterable[str], tuning: dict[str, str] | None = None
+) -> dict[str, int]:
     """Make sure of the user's topics that these keys of `[topics]` name.
 
     Returns the partition count of every topic.
@@ -54,7 +56,7 @@ def require_topics(admin: Admin, settings: Settings, keys: Iterable[str]) -> dic
         if name in settings.internal_topics:
             raise UserError(f"'{name}' is an internal topic of this group; change topics.{key}")
     if topics.create_partitions:
-        wanted = [Topic(name, topics.create_partitions) for name in names]
+        wanted = [Topic(name, topics.create_partitions, tuning=tuning or {}) for name in names]
         return ensure_topics(admin, settings.kafka, wanted)
     counts = admin.partition_counts()
     if missing := [f"'{name}' (topics.{key})" for name, key in names.items() if name not in counts]:

@@ -4,6 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 from consumers.cli import app
+from consumers.files.dataset import open_dataset
+from consumers.files.notes import Notes
+from consumers.files.request import Request
+from consumers.files.settings import ReadSettings
 
 
 @pytest.fixture
@@ -33,3 +37,30 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Reads content as a file, and returns its rows with their labels, and the notes.
+
+    Without content, it reads what is already at `name`. A missing value is None.
+    """
+
+    def read(content, name="data", request=None, **settings):
+        path, notes = tmp_path / name, Notes()
+        if content is not None:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        request = Request(read=ReadSettings(**settings), **request or {})
+        with open_dataset([path], request, notes) as data:
+            rows = [
+                {name.lower(): v if v == v else None for name, v in row.items()} | {"label": label}
+                for batch in data.batches()
+                for row, label in zip(
+                    batch.features.to_pylist(), batch.labels.to_pylist(), strict=True
+                )
+            ]
+            assert len(rows) == data.rows
+            read.kinds = data.attributes.kinds
+        return rows, " ".join(notes)
+
+    return read

@@ -1,45 +1,12 @@
 import gzip
 import json
-import math
 import re
 
 import pandas as pd
 import pytest
 
 from consumers.errors import UserError
-from consumers.files.dataset import Request, open_dataset
-from consumers.files.settings import ReadSettings
-
-
-@pytest.fixture
-def read(tmp_path):
-    """Reads content as a file, and returns its rows with their labels, and the notes."""
-
-    def read(content, name="data", request=None, **settings):
-        path, notes = tmp_path / name, []
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        request = Request(read=ReadSettings(**settings), **request or {})
-        with open_dataset(path, request, notes.append) as data:
-            rows = [
-                {name.lower(): value for name, value in row.items()} | {"label": label}
-                for batch in data.batches()
-                for row, label in zip(
-                    batch.features.to_pylist(), batch.labels.to_pylist(), strict=True
-                )
-            ]
-            assert len(rows) == data.rows
-            read.kinds = data.kinds
-        return rows, " ".join(notes)
-
-    return read
-
-
-def records(frame):
-    return json.loads(frame.to_json(orient="records"))
-
-
-def csv(frame, **options):
-    return frame.to_csv(index=False, lineterminator="\n", **options)
+from tests.consumers.files.tables import csv, records
 
 
 def grouped(frame, thousands, decimal):
@@ -89,7 +56,6 @@ FORMS = {
     "header case": lambda f: csv(f.rename(columns=lambda name: name.upper() + " ")),
     "quoted": lambda f: csv(f, quoting=1),
     "trailing separator": lambda f: csv(f).replace("\n", ",\n"),
-    "decomposed accents": lambda f: csv(f).replace("ö", "o\u0308"),
     "pandas index": lambda f: f.to_csv(),
     "id": lambda f: csv(f.assign(ID=f.index * 7919 % 1000)),
     "other ids": lambda f: csv(
@@ -138,7 +104,7 @@ def test_types_that_change_late_lose_no_rows(read, form):
     assert len(found) == rows
     assert found[0] == {"x": 0, "grade": "1", "late": None, "label": "0"}
     assert found[-2]["x"] == 0.5
-    assert math.isnan(found[-1].pop("x"))
+    assert found[-1].pop("x") is None
     assert found[-1] == {"grade": "low", "late": 'a, "b"', "label": "other"}
     assert read.kinds == {"grade": "categorical"}
     assert re.search(r"'x' that are not numbers.*: 1\.", notes)
@@ -161,7 +127,7 @@ def test_label_types(read, cells, labels):
 
 def test_nested_fields_get_dotted_names_and_lists_are_reported(read):
     rows, notes = read('{"a": {"b": 1}, "tags": [1], "label": "1"}\n{"c": true, "label": "2"}')
-    assert rows == [{"a.b": 1, "c": None, "label": "1"}, {"a.b": None, "c": "true", "label": "2"}]
+    assert rows == [{"a.b": 1, "c": None, "label": "1"}, {"a.b": None, "c": True, "label": "2"}]
     assert "'tags'" in notes
 
 
@@ -179,7 +145,7 @@ def test_attributes_that_resemble_ids_or_dates_are_kept(read):
             "revenue": [2e9 + 1e9 * i * i for i in steps],
             "body_mass_index": [20 + i * 37 % 60 / 7 for i in steps],
             "version": ["1.2.10", "2.14.22"] * 30,
-            "label": "a",
+            "label": ["a", "b"] * 30,
         }
     )
     rows, notes = read(csv(frame))
@@ -194,19 +160,12 @@ def test_attributes_that_resemble_ids_or_dates_are_kept(read):
         (["12.5%", "-3 %"], [12.5, -3]),
         (["01067", "80331"], ["01067", "80331"]),
         (["09", "23"], [9, 23]),
-        (["5.0", "5", "5.5", "other"], ["5", "5", "5.5", "other"]),
+        (["($1,234.50)", "$2.00"], [-1234.5, 2]),
     ],
 )
 def test_cells_as_people_write_them(read, cells, values):
     rows, _ = read("x;label\n" + "".join(f"{cell};a\n" for cell in cells))
     assert [row["x"] for row in rows] == values
-
-
-@pytest.mark.parametrize("form", ["csv", "parquet"])
-def test_a_gap_does_not_rename_numbered_categories(read, form):
-    frame = pd.DataFrame({"code": [5, None], "label": "a"})
-    rows, _ = read(FORMS[form](frame), request={"kinds": {"code": "categorical"}})
-    assert rows[0]["code"] == "5"
 
 
 def test_doubtful_labels_get_a_note(read):
@@ -241,6 +200,7 @@ def test_sentences_are_text_and_not_ids(read):
         ('x,label\n"1,234",a\n', {"decimal": "."}, {"x": 1234}),
         ("x;y;label\n1.234;0,5;a\n", {}, {"x": 1234, "y": 0.5}),
         ("x,label\né,a\n".encode("cp1252"), {"encoding": "cp1252"}, {"x": "é"}),
+        ("x,label\nя,a\n".encode("cp1251"), {"encoding": "cp1251"}, {"x": "я"}),
         ("2,1,a\n", {"header": False}, {"column1": 2, "column2": 1}),
         ("made,today\nx,label\n1,a\n", {"skip": 1}, {"x": 1}),
         ('x\tlabel\n"hi" you\ta\n', {"quotes": False}, {"x": '"hi" you'}),
@@ -265,18 +225,31 @@ GOOD = "x,y,label\n" + "1,2,a\n" * 10
     [
         ("", "no rows"),
         ("x,label\n", "no rows"),
-        (GOOD + "1,2\n" + "1,2,a\n", "Line: 12.*Found: 2"),
-        (GOOD + "1,2,3,a\n" * 20, "Line: 12.*Found: 4"),
-        (GOOD + '1,2,"a\n1,2,a\n', "Line: 12.*unterminated quote"),
+        (GOOD + "1,2\n" + "1,2,a\n", "line 12 has 2 fields, not 3"),
+        (GOOD + "1,2,3,a\n" * 20, "line 12 has 4 fields, not 3"),
+        (GOOD + '1,2,"a\n1,2,a\n', "line 12 has a quote that is never closed"),
         ('x,label\n"1,234",a\n', "'1,234' in column 'x'.*decimal="),
         ("x;label\n1.595;a\n621;b\n", "'1.595' in column 'x'.*decimal="),
         ("NA,False,1595.25,a\n3,True,2.5,b\n", "header=false"),
+        ("blue,m,low\nred,m,high\nblue,s,low\nblue,m,low\n", "line 1 holds values"),
+        ("1,2,a\n3,7,b\n2,4,a\n", "header=false"),
+        ("ham\tsee you at the station\nspam\twin a prize\nham\tok\n", "header=false"),
+        (GOOD + "1,2\n", "line 12 has 2 fields"),
+        (GOOD + '1,"two" apples,a\n', "line 12 has text after a closing quote"),
+        ('{"x": 1, "label": "a"}\n{"x": oops}\n', "line 2 is not valid JSON"),
+        ('{"x": 1, "label": "a"}\n7\n', "line 2 holds '7'"),
+        ('{"x": 1, "label": ["a", "b"]}', "holds lists"),
+        ('{"x": ' * 5_000 + "1" + "}" * 5_000, "nested too deeply"),
+        ("1 1:2 2:3\n0 1:1 2:5\n1 1:3 oops\n", "line 3 is not a label followed by"),
+        ("@relation r\n@attribute x {a,b}\n@data\na\nc\n", "line 5 is not valid ARFF"),
+        (b"PAR1\x15 cut short", "Parquet"),
+        (b"\xd0\xcf\x11\xe0 cut short", "workbook cannot be read"),
         ("5.1,3.5,a\n4.9,3.0,b\n", "header=false"),
-        (b"PK\x03\x04\x14\x00", "spreadsheet or a zip"),
+        (b"PK\x03\x04\x14\x00", "not a zip file"),
         ("x,x,label\n1,2,a\n", "2 columns are named 'x'"),
-        (b"x,label\n\xe9,a\n", "encoding="),
+        (bytes(range(256)), "encoding="),
         (gzip.compress(GOOD.encode(), mtime=0)[:-9], "ended before"),
-        ('{"x": 1, "label": "a"}\n{"x": ', "Malformed JSON"),
+        ('{"x": 1, "label": "a"}\n{"x": ', "ends inside the JSON record that starts on line 2"),
         ("x,label\n1,\n", "'label' is empty"),
         ("label\na\n", "none of the columns"),
         ("x,label\n" + "".join(f"1,c{i}\n" for i in range(1_001)), "over 1,000 different"),

@@ -1,13 +1,16 @@
 import json
+import time
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from consumers.commands.file_options import opened
+from consumers.commands.file_arguments import opened
 from consumers.errors import UserError
 from consumers.files import replay
+from consumers.files.delay import Delay
+from consumers.files.notes import Notes
 from consumers.settings import Settings
 from tests.consumers.worker.stage import Stage
 
@@ -53,7 +56,7 @@ def test_a_missing_topic_or_a_bad_file_sends_nothing(cli, stage):
         cli("send", "data.csv", "--config", "config.toml", "--delay", 1)
     with Path("data.csv").open("a") as file:
         file.write("1,2\n")
-    with pytest.raises(UserError, match="Line: 302"):
+    with pytest.raises(UserError, match="line 302"):
         cli("send", "data.csv", "--config", "config.toml")
     assert values(stage, "events") == []
 
@@ -70,7 +73,7 @@ class Recorder:
     def sleep(self, seconds):
         self.now += seconds
 
-    def send(self, topic, keys, values):
+    def send(self, topic, keys, values, times):
         self.sent += [(self.now, topic, key) for key in keys]
 
     def flush(self):
@@ -82,13 +85,32 @@ def test_rate_and_delay_set_the_schedule(tmp_path, monkeypatch):
     recorder = Recorder()
     monkeypatch.setattr(replay, "time", recorder)
     settings = Settings(kafka={"bootstrap_servers": "127.0.0.1:1"}, topics={"labels": "labels"})
-    with opened(tmp_path / "data", None) as data:
-        replay.replay(data.batches(1), recorder, settings, delay=1, rate=2)
+    with opened([tmp_path / "data"], None, Notes()) as data:
+        replay.replay(data.batches(1), recorder, settings, Delay(rows=1), rate=2)
     assert recorder.sent == [
         (0.0, "events", b"a"),
         (0.5, "events", b"b"),
-        (0.5, "labels", b"a"),
         (1.0, "events", b"c"),
-        (1.5, "labels", b"c"),
+        (1.0, "labels", b"a"),
+        (1.0, "labels", b"c"),
     ]
     assert recorder.flushed == 5
+
+
+def test_a_replay_by_time_sends_only_the_reported_labels_and_stamps_all(cli, stage, client_name):
+    write_config(stage, client_name)
+    start = int(time.time()) - 5 * 86_400
+    labels = ["ok", "fraud", "", "ok", "fraud"]
+    rows = [f"e{i},{start + 86_400 * i},{i},{label}\n" for i, label in enumerate(labels)]
+    Path("data.csv").write_text("id,at,x,label\n" + "".join(rows))
+    options = ["--time", "at", "--delay", "2d", "--default-label", "ok"]
+    shown = cli("send", "data.csv", "--config", "config.toml", *options).stdout
+    assert "Sent 5 events" in shown
+    assert "and 2 labels" in shown
+    assert values(stage, "events") == [{"id": f"e{i}", "features": {"x": i}} for i in range(5)]
+    stamps = [message.timestamp()[1] / 1000 - start for message in stage.read("events")]
+    assert stamps == [86_400 * i for i in range(5)]
+    assert values(stage, "labels") == [{"id": id_, "label": "fraud"} for id_ in ("e1", "e4")]
+    on_time, held_to_now = (message.timestamp()[1] / 1000 for message in stage.read("labels"))
+    assert on_time == start + 3 * 86_400
+    assert start + 5 * 86_400 <= held_to_now <= time.time()

@@ -1,0 +1,180 @@
+"""Chooses the columns that serve as attributes, and has the library say how each is read."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from consumers.errors import UserError
+from consumers.files.identifiers import why_identifier
+from consumers.files.names import ColumnNames
+from consumers.files.notes import listing
+from consumers.files.source import Source
+from streambayes.inputs.columns import read_numbers
+from streambayes.inputs.profile import quantity
+from streambayes.inputs.reading import Reading
+from streambayes.inputs.survey import AmbiguousNumber, survey
+
+_SAMPLE_CELLS = 10_000
+_FEWEST_SAMPLED = 60  # rows
+_MOST_SAMPLED = 1_000
+_MOST_NOTES = 10  # of one sort
+
+
+class Attributes:
+    """The attributes of a source. The columns in `reserved` are none, unless a kind names them."""
+
+    def __init__(self, source: Source, label: str | None, reserved: Collection[str | None]) -> None:
+        self.columns: dict[str, str] = {}
+        """The column of each attribute. Their names may differ in letter case."""
+        self.readings: dict[str, Reading] = {}
+        self.kinds: dict[str, str] = {}
+        """The kinds that were asked for, and those that single values would not show."""
+        self._source = source
+        self._request = source.scan.request
+        self._notes = source.scan.notes
+        self._unreadable: Counter[str] = Counter()
+        asked = self._asked()
+        other_kind = self._request.other_kind
+        wanted = {
+            column: asked.get(column, (column, other_kind))
+            for column in source.types
+            if column != label and (column not in reserved or column in asked)
+        }
+        self._choose({column: each for column, each in wanted.items() if each[1] != "ignore"})
+        if not self.columns:
+            model_kinds = self._request.model_kinds
+            known = f". The model's are {listing(model_kinds)}" if model_kinds else ""
+            raise UserError(
+                f"none of the columns can serve as an attribute: {listing(source.types)}{known}"
+            )
+
+    def read(self, table: pa.Table) -> pa.Table:
+        """Numbers as floats, with NaN where they are missing, and all else as it is written."""
+        columns = [self._read(name, table[column]) for name, column in self.columns.items()]
+        return pa.table(columns, list(self.columns))
+
+    def note_unreadable(self) -> None:
+        """Call when all tables have been read."""
+        for name, count in (+self._unreadable).most_common(_MOST_NOTES):
+            self._notes.add(
+                f"Cells of {name!r} that are not numbers, and count as missing: {count:,}."
+            )
+        self._unreadable.clear()
+
+    def _asked(self) -> dict[str, tuple[str, str | None]]:
+        """By column, the attribute's name and the kind that the model or the user gives it."""
+        request = self._request
+        names = ColumnNames(self._source.types)
+        asked: dict[str, tuple[str, str | None]] = {}
+        for name, kind in request.model_kinds.items():
+            if (column := names.find(name)) is not None:
+                asked[column] = (name, kind)
+        for name, kind in request.kinds.items():
+            column = names.require(name, "--kind")
+            asked[column] = (column, kind)
+        return asked
+
+    def _choose(self, wanted: dict[str, tuple[str, str | None]]) -> None:
+        scan = self._source.scan
+        for column in list(wanted):
+            if reason := _why_unusable(self._source.types[column]):
+                self._notes.add(f"Left out {column!r}, which {reason}.")
+                del wanted[column]
+        if not wanted or not self._source.rows:
+            self.columns = {name: column for column, (name, _) in wanted.items()}
+            return
+        sample = self._sample(list(wanted))
+        given = {column: kind for column, (_, kind) in wanted.items() if kind}
+        readings = self._survey(sample, scan.kinds | given)
+        for column, (name, kind) in wanted.items():
+            reading = readings.get(column)
+            if not kind and (reason := self._why_left_out(column, reading, sample[column])):
+                self._notes.add(f"Left out {name!r}, which {reason}; --kind keeps it.")
+                continue
+            self.columns[name] = column
+            if reading is None:
+                continue
+            self.readings[name] = reading
+            if kind or _is_surprising(reading, sample[column]):
+                self.kinds[name] = reading.kind
+            if name in self.kinds and not kind and column not in scan.kinds:
+                self._notes.add(f"Reading {name!r} as {reading.kind}; --kind changes that.")
+
+    def _sample(self, columns: list[str]) -> dict[str, list[Any]]:
+        size = min(max(_SAMPLE_CELLS // len(columns), _FEWEST_SAMPLED), _MOST_SAMPLED)
+        table = self._source.sample(columns, size)
+        return {
+            column: [[]] if pa.types.is_list(values.type) else _python_values(values)
+            for column, values in zip(columns, table.columns, strict=True)
+        }
+
+    def _survey(self, sample: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, Reading]:
+        read = self._request.read
+        doubtful = ",." if self._source.scan.has_semicolons else ","
+        try:
+            return survey(sample, kinds, read.decimal, read.markers, doubtful)
+        except AmbiguousNumber as error:
+            raise UserError(
+                f"{error}. Pass --read decimal=, if the file's decimal mark is the comma, "
+                "or else --read decimal=."
+            ) from None
+
+    def _why_left_out(self, column: str, reading: Reading | None, sample: list[Any]) -> str | None:
+        if column in self._source.scan.left_out:
+            return self._source.scan.left_out[column]
+        if reading is None:
+            return None
+        if reading.kind == "ignore":
+            return "holds dates or timestamps"
+        return why_identifier(column, reading, sample, self._source)
+
+    def _read(self, name: str, column: pa.ChunkedArray) -> Any:
+        reading = self.readings.get(name)
+        is_text = pa.types.is_string(column.type)
+        if reading is None or reading.kind not in ("numeric", "count"):
+            markers = self._request.read.markers
+            return (
+                pc.if_else(_is_among(column, markers), None, column)
+                if markers and is_text
+                else column
+            )
+        numbers = read_numbers(column, reading)
+        gaps = np.isnan(numbers)
+        if is_text and np.count_nonzero(gaps) > column.null_count:
+            cells, counts = pc.value_counts(column.filter(gaps)).flatten()
+            for cell, count in zip(cells.to_pylist(), counts.to_pylist(), strict=True):
+                self._unreadable[name] += 0 if reading.is_missing(cell) else count
+        return numbers
+
+
+def _is_among(column: pa.ChunkedArray, texts: list[str]) -> pa.ChunkedArray:
+    return pc.is_in(pc.utf8_trim_whitespace(column), pa.array(texts))
+
+
+def _python_values(values: pa.ChunkedArray) -> list[Any]:
+    if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
+        values = values.cast(pa.timestamp("s"), safe=False).cast(pa.string())
+    return values.to_pylist()
+
+
+def _why_unusable(type_: pa.DataType) -> str | None:
+    is_list = pa.types.is_list(type_)
+    item = type_.value_type if is_list else type_
+    if pa.types.is_nested(item):
+        return "holds lists of lists or of objects"
+    if is_list:
+        return "holds lists"
+    is_bytes = pa.types.is_binary(item) or pa.types.is_large_binary(item)
+    return "holds bytes" if is_bytes or pa.types.is_fixed_size_binary(item) else None
+
+
+def _is_surprising(reading: Reading, sample: list[Any]) -> bool:
+    """Whether the column is read as text, or as categories in spite of its numbers."""
+    if reading.kind != "categorical":
+        return reading.kind == "text"
+    return any(not math.isnan(quantity(value)) for value in set(sample))

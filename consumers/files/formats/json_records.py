@@ -1,0 +1,67 @@
+"""JSON objects: one on each line, one after another, or in an array."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from consumers.errors import UserError
+from consumers.files.formats.events import flat_rows
+from consumers.files.formats.records import Record, tables_of_records
+from consumers.files.formats.scan import Scan
+from consumers.files.formats.text import Text
+
+_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|.*\n\{".*\}\n')  # or a record on line 2
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1e]*")
+_BLOCK_CHARACTERS = 1 << 20
+_LONGEST_RECORD = 1 << 24
+_decode_lines = msgspec.json.Decoder(dict[str, Any]).decode_lines
+_decode_next = json.JSONDecoder().raw_decode
+
+
+def matches(text: Text) -> bool:
+    return bool(_START.match("".join(text.head)))
+
+
+def tables(text: Text, scan: Scan) -> Iterator[pa.Table]:
+    scan.typed = True
+    line = text.skipped + 1
+    unfinished = ""
+    while block := text.read_block(_BLOCK_CHARACTERS):
+        block = unfinished + block
+        try:
+            records, unfinished = _decode_lines(block), ""
+        except msgspec.DecodeError:
+            records, unfinished = _decode_any(block, line)
+        line += block.count("\n") - unfinished.count("\n")
+        if len(unfinished) > _LONGEST_RECORD:
+            raise UserError(f"the record on line {line} has over {_LONGEST_RECORD:,} characters")
+        yield from tables_of_records(flat_rows(records, scan))
+    if unfinished:
+        raise UserError(f"the file ends inside the JSON record that starts on line {line}")
+
+
+def _decode_any(block: str, first_line: int) -> tuple[list[Record], str]:
+    """The whole records in a block, and the start of one that goes on after it.
+
+    Unlike msgspec, this takes arrays, and the NaN that Python writes.
+    """
+    records: list[Record] = []
+    position = 0
+    while (position := _BETWEEN.match(block, position).end()) < len(block):  # type: ignore[union-attr]
+        try:
+            record, end = _decode_next(block, position)
+        except json.JSONDecodeError as error:
+            if error.pos >= len(block):
+                return records, block[position:]
+            line = first_line + error.lineno - 1
+            raise UserError(f"line {line} is not valid JSON: {error.msg}") from None
+        if not isinstance(record, dict):
+            line = first_line + block.count("\n", 0, position)
+            raise UserError(f"line {line} holds {str(record)[:40]!r} where an object should be")
+        records.append(record)
+        position = end
+    return records, ""

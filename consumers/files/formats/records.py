@@ -1,0 +1,43 @@
+"""Makes tables out of dicts, as JSON, LIBSVM and nested Parquet give them."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from consumers.files.column_types import as_text
+from consumers.files.names import check_names
+
+Record = dict[str, Any]
+
+_TABLE_CELLS = 1_000_000
+_MIXED = (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError)
+
+
+def tables_of_records(records: list[Record]) -> Iterator[pa.Table]:
+    """A column for each name in flat records, in order of first appearance."""
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    check_names(names)
+    size = _TABLE_CELLS // max(len(names), 1)
+    for start in range(0, len(records), size):
+        some = records[start : start + size]
+        columns = {name: _column([record.get(name) for record in some]) for name in names}
+        yield pa.table(columns or {"": pa.nulls(len(some))})
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """Values of one type keep it. A mixture, or a number too long for Arrow, becomes text."""
+    try:
+        return pa.array(values)
+    except _MIXED:
+        pass
+    if any(isinstance(value, list) for value in values):
+        return pa.array(list(map(_as_texts, values)), pa.list_(pa.string()))
+    return pa.array(list(map(as_text, values)), pa.string())
+
+
+def _as_texts(value: Any) -> list[str | None] | None:
+    if value is None:
+        return None
+    return list(map(as_text, value if isinstance(value, list) else [value]))
