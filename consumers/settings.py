@@ -156,7 +156,8 @@ def _describe(fault: ErrorDetails) -> str:
     if fault["type"] == "extra_forbidden":
         annotation: Any = Settings.model_fields[place[0]].annotation
         table = (get_args(annotation) or [annotation])[0]
-        return f"[{place[0]}] {_unknown(place[-1], list(table.model_fields))}"
+        keys = [field.alias or name for name, field in table.model_fields.items()]
+        return f"[{place[0]}] {_unknown(place[-1], keys)}"
     if fault["type"] == "missing":
         return f"set {'.'.join(place)} or STREAMBAYES_{'__'.join(place).upper()}"
     return f"{'.'.join(place)}: {fault['msg'].removeprefix('Value error, ')}"

@@ -2,6 +2,7 @@
 
 from consumers.messages.decoder import Decoder, Events, Labels
 from consumers.messages.errors import RegistryUnavailable, Rejection
+from consumers.messages.headers import header_bytes, passed_headers
 from consumers.messages.predictions import encode_predictions
 from consumers.messages.settings import MessageSettings, RegistrySettings
 
@@ -14,4 +15,6 @@ __all__ = [
     "RegistryUnavailable",
     "Rejection",
     "encode_predictions",
+    "header_bytes",
+    "passed_headers",
 ]

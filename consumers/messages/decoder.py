@@ -1,39 +1,45 @@
 """Bytes to events and labels.
 
 Typed msgspec decoders read the common shapes in one call. Whatever they refuse is parsed again and
-goes through `records`, which has the full rules and names the fault.
+goes through `envelopes` and `records`, which have the full rules and name the fault.
 """
 
-from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import msgspec
-from pydantic_core import from_json
 
-from consumers.errors import UserError
-from consumers.messages import records
+from consumers.kafka.client import Headers
+from consumers.messages import envelopes, records
+from consumers.messages.envelopes import Unwrapped
 from consumers.messages.errors import BadMessage, Rejection
-from consumers.messages.records import Features, Id, Label
+from consumers.messages.headers import cloud_event_id
+from consumers.messages.parser import Parser
+from consumers.messages.records import Features, Id, Int64, Label, PlainFields
 from consumers.messages.settings import MessageSettings, RegistrySettings
 
-_Int = Annotated[int, msgspec.Meta(ge=records.INT64[0], le=records.INT64[-1])]
 _IdText = Annotated[str, msgspec.Meta(min_length=1, max_length=records.MAX_ID_LENGTH)]
 _LabelText = Annotated[str, msgspec.Meta(min_length=1, max_length=records.MAX_LABEL_LENGTH)]
-_Flat = dict[str, float | _Int | str | bool | None]
 _NOT_PLAIN = (msgspec.DecodeError, ValueError, RecursionError)
-_CONFLUENT_MAGIC = b"\0"
 
 
 @dataclass(slots=True)
 class Labels:
-    """Parallel lists of the good messages, with each one's position in the batch."""
+    """Parallel lists of the good messages, with each one's position in the batch.
+
+    A message that is neither here nor rejected says nothing, as the deletion of a row does not.
+    """
 
     ids: list[Any] = field(default_factory=list)
     labels: list[Any] = field(default_factory=list)
     positions: list[int] = field(default_factory=list)
     rejected: dict[int, Rejection] = field(default_factory=dict)
+
+    def add(self, position: int, id_: Id | None, label: Label | None) -> None:
+        self.ids.append(id_)
+        self.labels.append(label)
+        self.positions.append(position)
 
 
 @dataclass(slots=True)
@@ -41,94 +47,166 @@ class Events(Labels):
     """The same, with features. An absent id or label is None."""
 
     features: list[Features] = field(default_factory=list)
+    copied: list[Features] = field(default_factory=list)  # empty without `messages.copy`
+    late: Labels = field(default_factory=Labels)  # from updates of rows that came earlier
+    await_labels: bool = False  # there are rows of a table, which an update may label
 
 
 class Decoder:
-    """Reads batches of messages. Each gives a result or a rejection, whatever its bytes.
+    """Reads batches of messages. No bytes make it fail.
 
-    `RegistryUnavailable` is the only error, and the batch can be passed again after it.
+    `RegistryUnavailable` is the only error, and the batch can be passed again after it. The topics
+    tell a registry with contexts which schema an id means.
     """
 
-    def __init__(self, messages: MessageSettings, registry: RegistrySettings | None = None) -> None:
+    def __init__(
+        self,
+        messages: MessageSettings,
+        registry: RegistrySettings | None = None,
+        events_topic: str | None = None,
+        labels_topic: str | None = None,
+    ) -> None:
         self._settings = messages
-        self._read_framed = _registry_reader(registry)
-        self._read_envelope = _envelope_reader(messages)
-        self._read_flat = msgspec.json.Decoder(_Flat).decode
+        self._parser = Parser(messages, registry)
+        self._events_topic = events_topic
+        self._labels_topic = labels_topic
+        self._read_parts = _parts_reader(messages)
+        self._read_flat = msgspec.json.Decoder(PlainFields).decode
 
-    def events(self, values: Sequence[bytes]) -> Events:
+    def events(
+        self,
+        values: Sequence[bytes],
+        keys: Sequence[bytes | None] = (),
+        headers: Sequence[Headers | None] = (),
+        every_row: bool = False,
+    ) -> Events:
+        """With `every_row`, an update is an event too, and a message with no row is rejected."""
         out = Events()
-        read, settings = self._read_envelope, self._settings
+        read, settings = self._read_parts, self._settings
         max_bytes, max_attributes = settings.max_bytes, settings.max_attributes
+        copied = settings.copied
         for position, value in enumerate(values):
             try:
-                event = read(value) if read and len(value) <= max_bytes else None
+                parts = read(value) if read and len(value) <= max_bytes else None
             except _NOT_PLAIN:
-                event = None
-            if event is not None and 0 < len(event.features) <= max_attributes:
-                id_, features, label = event.id, event.features, event.label
-            else:
-                try:
-                    id_, features, label = self._other_event(value, event)
-                except BadMessage as bad:
-                    out.rejected[position] = bad.rejection
-                    continue
-            out.ids.append(id_)
-            out.features.append(features)
-            out.labels.append(label)
-            out.positions.append(position)
+                parts = None
+            features = parts and (parts.features or self._flat_features(value))
+            if parts and features and len(features) <= max_attributes:
+                id_ = parts.id
+                if id_ is None and headers and (own := headers[position]):
+                    id_ = cloud_event_id(own, settings)
+                out.ids.append(id_)
+                out.labels.append(parts.label)
+                out.positions.append(position)
+                out.features.append(features)
+                if copied:
+                    out.copied.append({name: features[name] for name in copied if name in features})
+                continue
+            try:
+                message = self._open(self._events_topic, position, values, keys, headers)
+                self._add_event(
+                    out, position, message._replace(role="event") if every_row else message
+                )
+            except BadMessage as bad:
+                out.rejected[position] = bad.rejection
         return out
 
-    def labels(self, values: Sequence[bytes]) -> Labels:
+    def labels(
+        self,
+        values: Sequence[bytes],
+        keys: Sequence[bytes | None] = (),
+        headers: Sequence[Headers | None] = (),
+    ) -> Labels:
         out = Labels()
-        read, max_bytes = self._read_envelope, self._settings.max_bytes
+        read, max_bytes = self._read_parts, self._settings.max_bytes
         for position, value in enumerate(values):
             try:
-                message = read(value) if read and len(value) <= max_bytes else None
+                parts = read(value) if read and len(value) <= max_bytes else None
             except _NOT_PLAIN:
-                message = None
-            if message is not None and message.id is not None and message.label is not None:
-                id_, label = message.id, message.label
-            else:
-                try:
-                    id_, label = records.read_label(self._parse(value), self._settings)
-                except BadMessage as bad:
-                    out.rejected[position] = bad.rejection
-                    continue
-            out.ids.append(id_)
-            out.labels.append(label)
-            out.positions.append(position)
+                parts = None
+            if parts and parts.id is not None and parts.label is not None:
+                out.add(position, parts.id, parts.label)
+                continue
+            try:
+                message = self._open(self._labels_topic, position, values, keys, headers)
+                self._add_label(out, position, message)
+            except BadMessage as bad:
+                out.rejected[position] = bad.rejection
         return out
 
-    def _other_event(self, value: bytes, checked: Any) -> tuple[Id | None, Features, Label | None]:
-        """Read what is not a plain envelope. `checked` holds its id and label, if they are good."""
+    def _flat_features(self, value: bytes) -> Features | None:
         settings = self._settings
-        if checked is not None:
-            try:
-                flat = self._read_flat(value)
-            except _NOT_PLAIN:
-                flat = {}
-            flat.pop(settings.id_field, None)
-            flat.pop(settings.label_field, None)
-            if 0 < len(flat) <= settings.max_attributes:
-                return checked.id, flat, checked.label
-        return records.read_event(self._parse(value), settings)
-
-    def _parse(self, value: bytes) -> Any:
-        limit = self._settings.max_bytes
-        if len(value) > limit:
-            raise BadMessage(
-                "too_large", f"{len(value)} bytes is over the limit of {limit} (messages.max_bytes)"
-            )
-        if value.startswith(_CONFLUENT_MAGIC):
-            return self._read_framed(value)
         try:
-            return from_json(value.removeprefix(BOM_UTF8))
-        except ValueError as error:
-            reason = "too_deep" if "recursion limit" in str(error) else "bad_json"
-            raise BadMessage(reason, str(error)) from None
+            flat = self._read_flat(value)
+        except _NOT_PLAIN:
+            return None
+        if settings.features_field in flat or not flat.keys().isdisjoint(envelopes.MARKS):
+            return None
+        flat.pop(settings.id_field, None)
+        flat.pop(settings.label_field, None)
+        return flat
+
+    def _open(
+        self,
+        topic: str | None,
+        position: int,
+        values: Sequence[bytes],
+        keys: Sequence[bytes | None],
+        headers: Sequence[Headers | None],
+    ) -> Unwrapped:
+        """Parse and unwrap a message. An id that it lacks may be in its key or its headers."""
+        settings = self._settings
+        message = envelopes.unwrap(self._parser.value(values[position], topic), settings)
+        if message.role == "skip" or not isinstance(message.row, dict):
+            return message
+        for part in (message.row, message.outer):
+            if records.find(part, settings.id_field) is not None:
+                return message
+        id_: Any = None
+        if message.is_change and keys and (key := keys[position]):
+            id_ = _take_primary_key(message.row, self._parser.key(key, topic))
+        elif headers and (own := headers[position]):
+            id_ = cloud_event_id(own, settings)
+        return message._replace(outer={**message.outer, settings.id_field: id_})
+
+    def _add_event(self, out: Events, position: int, message: Unwrapped) -> None:
+        if message.role != "event":
+            self._add_label(out.late, position, message)
+            return
+        settings = self._settings
+        id_, features, label = records.read_event(message.row, settings, message.outer)
+        if settings.copied:
+            out.copied.append(records.read_copies(message.row, settings))
+        out.add(position, id_, label)
+        out.features.append(features)
+        out.await_labels |= message.is_change
+
+    def _add_label(self, out: Labels, position: int, message: Unwrapped) -> None:
+        if message.role == "skip":
+            return
+        settings = self._settings
+        id_, label = records.take_id_and_label(message.row, settings, message.outer)
+        if label is None and message.is_change:
+            return  # the row is yet to be labelled
+        if id_ is None:
+            raise BadMessage("bad_id", f"the message has no {settings.id_field!r}")
+        if label is None:
+            raise BadMessage("bad_label", f"the message has no {settings.label_field!r}")
+        out.add(position, id_, label)
 
 
-def _envelope_reader(settings: MessageSettings) -> Callable[[bytes], Any] | None:
+def _take_primary_key(row: dict[str, Any], key: Any) -> Any:
+    """A change record's key holds these columns. One alone is no feature; parts of several are."""
+    if not isinstance(key, dict):
+        return key
+    if len(key) != 1:
+        return "/".join(map(str, key.values())) or None
+    ((column, value),) = key.items()
+    row.pop(column, None)
+    return value
+
+
+def _parts_reader(settings: MessageSettings) -> Callable[[bytes], Any] | None:
     """The one-call reader, or None if the settings need the full rules for every message."""
     names = {
         "id": settings.id_field,
@@ -138,29 +216,8 @@ def _envelope_reader(settings: MessageSettings) -> Callable[[bytes], Any] | None
     if settings.ignore or not all(n.replace("-", "_").isidentifier() for n in names.values()):
         return None
     fields: list[Any] = [
-        ("id", _IdText | _Int | None, None),
-        ("features", _Flat, {}),
-        ("label", _LabelText | _Int | float | bool | None, None),
+        ("id", _IdText | Int64 | None, None),
+        ("features", PlainFields, {}),
+        ("label", _LabelText | Int64 | float | bool | None, None),
     ]
-    return msgspec.json.Decoder(
-        msgspec.defstruct("Envelope", fields, rename=names, gc=False)
-    ).decode
-
-
-def _registry_reader(settings: RegistrySettings | None) -> Callable[[bytes], Any]:
-    if settings is None or settings.url is None:
-        return _refuse_framed
-    try:
-        from consumers.messages.registry import RegistryReader
-    except ImportError as error:
-        raise UserError(
-            f"registry.url needs the registry extra ({error}): pip install '.[registry]'"
-        ) from None
-    return RegistryReader(settings).read
-
-
-def _refuse_framed(value: bytes) -> Any:
-    raise BadMessage(
-        "bad_json",
-        "the message starts with a zero byte; to read Avro or JSON Schema, set registry.url",
-    )
+    return msgspec.json.Decoder(msgspec.defstruct("Parts", fields, rename=names, gc=False)).decode

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
@@ -18,29 +18,34 @@ class _Prediction(msgspec.Struct, gc=False):
     id: Any
     prediction: Any
     probabilities: dict[str, float]
-
-
-class _Decision(_Prediction, gc=False):
     decision: Any
-    risks: dict[str, float]
+    risks: Any
+    model_version: Any
+    features: Any
 
 
 _encode = msgspec.json.Encoder().encode
+_LEFT_OUT: Iterable[Any] = repeat(msgspec.UNSET)
 
 
 def encode_predictions(
-    ids: Sequence[Any], answers: Answers, decisions: Decisions | None = None
+    ids: Sequence[Any],
+    answers: Answers,
+    decisions: Decisions | None = None,
+    version: int | None = None,
+    copied: Sequence[dict[str, Any]] | None = None,
 ) -> list[bytes]:
-    """One JSON message for each row of `answers`."""
+    """One JSON message for each row of `answers`. `copied` has the features to repeat in each."""
     predictions = _chosen(answers.classes, answers.best)
     probabilities = _by_name(answers.classes, answers.probabilities, answers.known)
-    if decisions is None:
-        return list(map(_encode, map(_Prediction, ids, predictions, probabilities)))
-    decided = _chosen(decisions.options, decisions.best)
-    risks = _by_name(
-        decisions.options, decisions.risks, (decisions.best >= 0) * len(decisions.options)
-    )
-    return list(map(_encode, map(_Decision, ids, predictions, probabilities, decided, risks)))
+    decided = risks = _LEFT_OUT
+    if decisions is not None:
+        decided = _chosen(decisions.options, decisions.best)
+        widths = (decisions.best >= 0) * len(decisions.options)
+        risks = _by_name(decisions.options, decisions.risks, widths)
+    versions = _LEFT_OUT if version is None else repeat(version)
+    columns = (ids, predictions, probabilities, decided, risks, versions, copied or _LEFT_OUT)
+    return list(map(_encode, map(_Prediction, *columns)))
 
 
 def json_keys(labels: Sequence[Any]) -> list[str]:

@@ -1,10 +1,20 @@
-"""The rules that take a parsed record apart into an id, flat features and a label."""
+"""The rules that take a parsed record apart into an id, features and a label.
+
+What a value means is the model's business. Here it only loses any type that is particular to its
+wire format, so that a row is the same whichever format brought it, and can be stored.
+"""
 
 import math
-from datetime import UTC, date, datetime, time
+import sys
+from codecs import BOM_UTF8
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
+
+import msgspec
+from pydantic_core import from_json
 
 from consumers.messages.errors import BadMessage
 from consumers.messages.settings import MessageSettings
@@ -18,57 +28,95 @@ MAX_LABEL_LENGTH = 200
 MAX_DOTTED_NAME_LENGTH = 1_000
 INT64 = range(-(2**63), 2**63)
 
+# What msgspec can check in one call: values that the rules below would leave as they are.
+Int64 = Annotated[int, msgspec.Meta(ge=INT64[0], le=INT64[-1])]
+_Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_Scalar = _Finite | Int64 | str | bool | None
+PlainFields = dict[str, _Scalar | list[_Scalar]]
+
 _ABSENT = object()
+_MOST_DIGITS = 100
 
 
-def read_event(record: Any, settings: MessageSettings) -> tuple[Id | None, Features, Label | None]:
-    """Take an enveloped or a flat event apart. The record is used up."""
-    id_, label = _take_id_and_label(record, settings)
-    fields = _take(record, settings.features_field, _ABSENT)
-    features: Features = {}
-    if fields is _ABSENT:
-        _flatten(record, "", 1, features, settings)
-        if not features:
-            raise BadMessage(
-                "bad_shape", f"the event has no {settings.features_field!r} and no other fields"
-            )
-    elif isinstance(fields, dict):
-        _flatten(fields, "", 1, features, settings)
-    else:
+def parse_json(text: bytes | str) -> Any:
+    try:
+        return from_json(text.removeprefix(BOM_UTF8) if isinstance(text, bytes) else text)
+    except ValueError as error:
+        reason = "too_deep" if "recursion limit" in str(error) else "bad_json"
+        raise BadMessage(reason, str(error)) from None
+
+
+def find(record: Mapping[str, Any], name: str, default: Any = None) -> Any:
+    """The field of that name, or else the nested one that its dots lead to."""
+    holder, key = _locate(record, name)
+    return holder.get(key, default)
+
+
+def read_event(
+    record: Any, settings: MessageSettings, outer: Mapping[str, Any] = {}
+) -> tuple[Id | None, Features, Label | None]:
+    """Take an event apart. It loses its id and label; where it has none, `outer` may."""
+    id_, label = take_id_and_label(record, settings, outer)
+    fields = find(record, settings.features_field, record)
+    if not isinstance(fields, dict):
         raise BadMessage("bad_shape", f"{settings.features_field!r} must be an object")
+    features: Features = {}
+    _flatten(fields, "", 1, features, settings)
+    if fields is record and not features:
+        raise BadMessage(
+            "bad_shape", f"the event has no {settings.features_field!r} and no other fields"
+        )
     return id_, features, label
 
 
-def read_label(record: Any, settings: MessageSettings) -> tuple[Id, Label]:
-    """Take a label message apart. Both parts are required."""
-    id_, label = _take_id_and_label(record, settings)
-    if id_ is None:
-        raise BadMessage("bad_id", f"the message has no {settings.id_field!r}")
-    if label is None:
-        raise BadMessage("bad_label", f"the message has no {settings.label_field!r}")
-    return id_, label
+def read_copies(record: dict[str, Any], settings: MessageSettings) -> Features:
+    """The features of an event that `copy` names, even those that `ignore` drops."""
+    fields = find(record, settings.features_field, record)
+    found = {name: find(fields, name, _ABSENT) for name in settings.copied}
+    return {name: _plain(name, v, 1, settings) for name, v in found.items() if v is not _ABSENT}
 
 
-def _take_id_and_label(record: Any, settings: MessageSettings) -> tuple[Id | None, Label | None]:
+def take_id_and_label(
+    record: Any, settings: MessageSettings, outer: Mapping[str, Any] = {}
+) -> tuple[Id | None, Label | None]:
     if not isinstance(record, dict):
         raise BadMessage("bad_shape", "the message must be an object")
-    id_ = _take(record, settings.id_field)
-    label = _take(record, settings.label_field)
-    if isinstance(id_, UUID):
-        id_ = str(id_)
-    if not (id_ is None or _is_text(id_, MAX_ID_LENGTH) or (type(id_) is int and id_ in INT64)):
-        raise BadMessage(
-            "bad_id",
-            f"{settings.id_field!r} must be a 64-bit integer "
-            f"or a string of 1 to {MAX_ID_LENGTH} characters",
-        )
-    if not (label is None or _is_label(label)):
-        raise BadMessage(
-            "bad_label",
-            f"{settings.label_field!r} must be a boolean, a finite 64-bit number "
-            f"or a string of 1 to {MAX_LABEL_LENGTH} characters",
-        )
-    return id_, label
+    id_ = _take(record, settings.id_field, outer)
+    label = _take(record, settings.label_field, outer)
+    return read_id(id_, settings), _read_label(label, settings)
+
+
+def read_id(value: Any, settings: MessageSettings) -> Id | None:
+    if isinstance(value, Decimal | float) and _is_whole(value):
+        value = int(value) if int(value) in INT64 else str(int(value))
+    elif isinstance(value, UUID):
+        value = str(value)
+    if value is None or _is_text(value, MAX_ID_LENGTH) or (type(value) is int and value in INT64):
+        return value
+    raise BadMessage(
+        "bad_id",
+        f"{settings.id_field!r} must be a 64-bit integer "
+        f"or a string of 1 to {MAX_ID_LENGTH} characters",
+    )
+
+
+def _read_label(value: Any, settings: MessageSettings) -> Label | None:
+    if isinstance(value, Decimal):
+        value = int(value) if _is_whole(value) else float(value)
+    if value is None or _is_label(value):
+        return value
+    raise BadMessage(
+        "bad_label",
+        f"{settings.label_field!r} must be a boolean, a finite 64-bit number "
+        f"or a string of 1 to {MAX_LABEL_LENGTH} characters",
+    )
+
+
+def _is_whole(value: Decimal | float) -> bool:
+    """A float must be small enough that no other whole number was rounded to it."""
+    if isinstance(value, float):
+        return value.is_integer() and abs(value) < 2**53
+    return value.adjusted() < _MOST_DIGITS and value == value.to_integral_value()
 
 
 def _is_text(value: Any, longest: int) -> bool:
@@ -83,45 +131,71 @@ def _is_label(value: Any) -> bool:
     return _is_text(value, MAX_LABEL_LENGTH)
 
 
-def _take(record: dict[str, Any], name: str, default: Any = None) -> Any:
-    """Remove and return the field of that name, or else the nested one that its dots lead to."""
-    if name in record:
-        return record.pop(name)
-    head, _, rest = name.partition(".")
-    inner = record.get(head)
-    return _take(inner, rest, default) if isinstance(inner, dict) else default
+def _locate(record: Any, name: str) -> tuple[Any, str]:
+    """The object that would hold a field of that name, and the field's key in it."""
+    while name not in record and "." in name:
+        head, _, rest = name.partition(".")
+        if not isinstance(record.get(head), dict):
+            break
+        record = record[head]
+        name = rest
+    return record, name
+
+
+def _take(record: dict[str, Any], name: str, outer: Mapping[str, Any]) -> Any:
+    holder, key = _locate(record, name)
+    value = holder.pop(key, None)
+    return find(outer, name) if value is None and outer else value
+
+
+def _check_depth(depth: int, settings: MessageSettings) -> None:
+    if depth > settings.max_depth:
+        raise BadMessage(
+            "too_deep", f"fields nest more than {settings.max_depth} deep (messages.max_depth)"
+        )
 
 
 def _flatten(
     fields: dict[str, Any], prefix: str, depth: int, flat: Features, settings: MessageSettings
 ) -> None:
-    if depth > settings.max_depth:
-        raise BadMessage(
-            "too_deep", f"fields nest more than {settings.max_depth} deep (messages.max_depth)"
-        )
+    _check_depth(depth, settings)
     if len(prefix) > MAX_DOTTED_NAME_LENGTH:
         raise BadMessage(
             "too_deep", f"a nested field's path is over {MAX_DOTTED_NAME_LENGTH} characters"
         )
-    for key, value in fields.items():
-        name = prefix + key
-        if name in settings.ignore:
-            continue
-        if isinstance(value, dict):
-            _flatten(value, name + ".", depth + 1, flat, settings)
-        elif name in flat:
-            raise BadMessage("bad_shape", f"two fields have the dotted name {name!r}")
-        elif len(flat) == settings.max_attributes:
-            raise BadMessage(
-                "too_many_attributes",
-                f"the event has over {len(flat)} attributes (messages.max_attributes)",
-            )
-        else:
-            flat[name] = _scalar(name, value)
+    ignored = settings.ignore
+    plain = _if_plain(fields)
+    if plain is not None and not (flat or ignored):
+        flat.update({prefix + key: value for key, value in plain.items()} if prefix else plain)
+    else:
+        for key, value in fields.items():
+            name = prefix + key
+            if name in ignored:
+                continue
+            if isinstance(value, dict):
+                _flatten(value, name + ".", depth + 1, flat, settings)
+            elif name in flat:
+                raise BadMessage("bad_shape", f"two fields have the dotted name {name!r}")
+            else:
+                flat[name] = plain[key] if plain else _plain(name, value, depth, settings)
+    if len(flat) > settings.max_attributes:
+        raise BadMessage(
+            "too_many_attributes",
+            f"the event has over {settings.max_attributes} attributes (messages.max_attributes)",
+        )
 
 
-def _scalar(name: str, value: Any) -> Any:
-    """The value as a string, a finite number, a boolean or None. Times become seconds."""
+def _if_plain(fields: dict[str, Any]) -> Features | None:
+    if dict in map(type, fields.values()):
+        return None  # cheaper than msgspec's exception
+    try:
+        return msgspec.convert(fields, PlainFields)
+    except msgspec.ValidationError:
+        return None
+
+
+def _plain(name: str, value: Any, depth: int, settings: MessageSettings) -> Any:
+    """The value as JSON could hold it, with numbers of 64 bits. Times become seconds."""
     match value:
         case float() | Decimal():
             return float(value) if math.isfinite(value) else None
@@ -129,6 +203,12 @@ def _scalar(name: str, value: Any) -> Any:
             return value
         case int():
             return value if value in INT64 else str(value)
+        case list():
+            _check_depth(depth, settings)
+            return [_plain(name, item, depth + 1, settings) for item in value]
+        case dict():
+            _check_depth(depth, settings)
+            return {key: _plain(name, item, depth + 1, settings) for key, item in value.items()}
         case UUID():
             return str(value)
         case datetime():
@@ -136,9 +216,11 @@ def _scalar(name: str, value: Any) -> Any:
         case date():
             return datetime.combine(value, time(), UTC).timestamp()
         case time():
-            return datetime.combine(date(1970, 1, 1), value, UTC).timestamp()
+            return datetime.combine(date(1970, 1, 1), value, value.tzinfo or UTC).timestamp()
+        case timedelta():
+            return value.total_seconds()
     raise BadMessage(
         "bad_value",
         f"{name[:100]!r} is of type {type(value).__name__}: "
-        "send a number, a string, a boolean or null, or list it in messages.ignore",
+        "send a number, a string, a boolean, a list or null, or name it in messages.ignore",
     )

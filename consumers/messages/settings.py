@@ -1,5 +1,6 @@
 """The `[messages]` and `[registry]` settings."""
 
+from functools import cached_property
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -17,12 +18,15 @@ from pydantic import (
 class MessageSettings(BaseModel):
     """Where a message keeps its parts (dotted names reach nested fields), and its limits."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", serialize_by_alias=True)
 
     id_field: str = Field("id", min_length=1)
     features_field: str = Field("features", min_length=1)
     label_field: str = Field("label", min_length=1)
     ignore: list[str] = []
+    unwrap: bool = True
+    copied: list[str] = Field([], alias="copy")  # a pydantic model has a method of that name
+    headers: list[str] = []
     max_bytes: int = Field(1_000_000, ge=1)
     max_attributes: int = Field(5_000, ge=1, le=5_000)
     max_depth: int = Field(8, ge=1, le=100)
@@ -32,6 +36,12 @@ class MessageSettings(BaseModel):
         if len({self.id_field, self.features_field, self.label_field}) < 3:
             raise ValueError("id_field, features_field and label_field must all differ")
         return self
+
+    @cached_property
+    def named_fields(self) -> frozenset[str]:
+        """The outermost fields that the settings reach into, or take as the features."""
+        paths = [path for path in (self.id_field, self.label_field, *self.ignore) if "." in path]
+        return frozenset(path.partition(".")[0] for path in (self.features_field, *paths))
 
 
 class RegistrySettings(BaseModel):

@@ -34,8 +34,8 @@ def test_the_examples_load(load, file, monkeypatch):
 def test_the_docs_name_every_key_and_their_examples_load(load):
     page = (ROOT / "docs/settings.md").read_text()
     for field in Settings.model_fields.values():
-        for key in getattr(field.annotation, "model_fields", ()):
-            assert f"`{key}`" in page
+        for key, setting in getattr(field.annotation, "model_fields", {}).items():
+            assert f"`{setting.alias or key}`" in page
     pages = page + (ROOT / "docs/service.md").read_text()
     for example in re.findall(r"```toml\n(.*?)```", pages, re.DOTALL):
         load(example if "bootstrap_servers" in example else BROKER + example)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from consumers.messages import Decoder, MessageSettings
+from consumers.messages import Decoder, MessageSettings, passed_headers
 
 
 def decode(*records, **settings):
@@ -57,6 +57,30 @@ def test_numbers_that_are_not_finite_are_missing_and_huge_integers_stay_exact():
     assert events.features == [{"a": None, "b": None, "c": None, "d": "100000000000000000001"}]
 
 
+def test_values_reach_the_model_as_written():
+    row = {"tags": ["a", "b"], "vector": [0.5, 1, None], "price": " $12.50", "gap": "NA"}
+    row["items"] = [{"sku": "x"}]
+    assert decode(row, {"features": row}).features == [row, row]
+
+
+@pytest.mark.parametrize("ignore", [[], ["card"]])
+def test_copied_features_are_set_aside_even_if_ignored(ignore):
+    flat = {"card": "c1", "amount": 5, "other": 1}
+    events = decode(flat, b"{", {"features": {"other": 1}}, copy=["card", "amount"], ignore=ignore)
+    assert events.copied == [{"card": "c1", "amount": 5}, {}]
+    assert ("card" in events.features[0]) == (not ignore)
+    nested = decode({"card": {"id": 1, "kind": "debit"}, "a": 1}, copy=["card.id"], ignore=ignore)
+    assert nested.copied == [{"card.id": 1}]
+
+
+def test_only_tracing_and_named_headers_are_passed_on():
+    kept = [("traceparent", b"00-1"), ("X-B3-TraceId", b"2"), ("tenant", b"a"), ("tenant", b"b")]
+    others = [("Authorization", b"secret"), ("content-type", b"avro"), ("tracestate", None)]
+    settings = MessageSettings(headers=["Tenant"])
+    assert passed_headers([others + kept, None, others], settings) == [kept, None, []]
+    assert passed_headers([None, None], settings) is None
+
+
 @pytest.mark.parametrize(
     ("record", "reason"),
     [
@@ -70,7 +94,7 @@ def test_numbers_that_are_not_finite_are_missing_and_huge_integers_stay_exact():
         ({"features": [1]}, "bad_shape"),
         ({"features": None}, "bad_shape"),
         ({"a.b": 1, "a": {"b": 2}}, "bad_shape"),
-        ({"features": {"a": [1]}}, "bad_value"),
+        ({"a": [[[[[[[[[1]]]]]]]]]}, "too_deep"),
         ({"a": 1, "id": 1.5}, "bad_id"),
         ({"a": 1, "id": True}, "bad_id"),
         ({"a": 1, "id": "x" * 1_001}, "bad_id"),
@@ -116,8 +140,9 @@ def test_bad_settings(settings):
 
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
-keys = st.sampled_from(["id", "label", "features", "a", "b", "a.b"])
-objects = st.dictionaries(keys, scalars | st.dictionaries(keys, scalars | st.just([])))
+keys = st.sampled_from(["id", "label", "features", "a", "b", "a.b", "__op", "payload", "schema"])
+values = scalars | st.lists(scalars, max_size=2) | st.sampled_from(["c", "u"])
+objects = st.dictionaries(keys, values | st.dictionaries(keys, values))
 
 
 @given(st.lists(objects, min_size=10))

@@ -1,0 +1,50 @@
+"""The headers that matter: those that a prediction keeps, and a binary CloudEvent's id."""
+
+from collections.abc import Sequence
+
+from consumers.kafka.client import Headers
+from consumers.messages.records import MAX_ID_LENGTH
+from consumers.messages.settings import MessageSettings
+
+# W3C Trace Context, and Zipkin's B3 in one header or several.
+TRACING = (
+    "traceparent",
+    "tracestate",
+    "b3",
+    "x-b3-traceid",
+    "x-b3-spanid",
+    "x-b3-parentspanid",
+    "x-b3-sampled",
+    "x-b3-flags",
+)
+
+
+def passed_headers(
+    headers: Sequence[Headers | None], settings: MessageSettings
+) -> list[Headers | None] | None:
+    """For each event, the headers to pass on, or None if no event has any headers.
+
+    The rest may hold secrets, or describe the event's own encoding.
+    """
+    if not any(headers):
+        return None
+    wanted = {*TRACING, *map(str.lower, settings.headers)}
+    return [
+        own and [pair for pair in own if pair[0].lower() in wanted and pair[1] is not None]
+        for own in headers
+    ]
+
+
+def header_bytes(headers: Headers | None) -> int:
+    """At least what they add to the size of their record."""
+    return sum(len(name.encode()) + len(value) + 10 for name, value in headers or ())
+
+
+def cloud_event_id(headers: Headers, settings: MessageSettings) -> str | None:
+    """In binary mode, a CloudEvent's value is its data, and its attributes are headers."""
+    attribute = dict(headers).get(f"ce_{settings.id_field}")
+    return (
+        attribute.decode(errors="replace")
+        if attribute and len(attribute) <= MAX_ID_LENGTH
+        else None
+    )
