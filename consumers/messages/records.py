@@ -38,6 +38,12 @@ _ABSENT = object()
 _MOST_DIGITS = 100
 
 
+class _Checked(msgspec.Struct, array_like=True, gc=False):
+    """msgspec analyses a struct's type once, and a bare type at every call."""
+
+    fields: PlainFields
+
+
 def parse_json(text: bytes | str) -> Any:
     try:
         return from_json(text.removeprefix(BOM_UTF8) if isinstance(text, bytes) else text)
@@ -189,7 +195,7 @@ def _if_plain(fields: dict[str, Any]) -> Features | None:
     if dict in map(type, fields.values()):
         return None  # cheaper than msgspec's exception
     try:
-        return msgspec.convert(fields, PlainFields)
+        return msgspec.convert([fields], _Checked).fields
     except msgspec.ValidationError:
         return None
 
