@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, groupby, pairwise
 
 import numpy as np
@@ -26,10 +27,12 @@ def find_splitter(head: list[str]) -> Splitter | None:
     width, count = usual_shape([words(line) for line in paragraph])
     if width > 1 and count == len(paragraph):
         return words
+    names = len(words(paragraph[0])) if paragraph else 0
     if borders := _borders(paragraph):
-        return lambda line: _cells_between(borders, line)
-    header_is_wide = bool(paragraph) and len(words(paragraph[0])) > 1
-    if width > 1 and header_is_wide and count >= _USUAL_SHARE * (len(paragraph) - 1):
+        # One line that is out of step closes gaps. It must be refused, and not join columns.
+        gaps_are_closed = len(borders) + 1 < names == width
+        return words if gaps_are_closed else partial(_cells_between, borders)
+    if width > 1 and names > 1 and count >= _USUAL_SHARE * (len(paragraph) - 1):
         return words
     return None
 

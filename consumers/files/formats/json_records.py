@@ -14,8 +14,10 @@ from consumers.files.formats.records import Record, tables_of_records
 from consumers.files.formats.scan import Scan
 from consumers.files.formats.text import Text
 
-_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|.*\n\{".*\}\n')  # or a record on line 2
-_BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1e]*")
+_REMARK = r"(?:```|//|#).*"  # a comment, or the fence of a Markdown block
+_START = re.compile(rf"(?:\s*{_REMARK}\n)*" r'\s*(\[\s*)?\{\s*["}]')
+_RECORD_ON_LINE_2 = re.compile(r'.*\n\{".*\}\n')
+_BETWEEN = re.compile(rf"(?:[\s,\[\]\ufeff\x1e]|{_REMARK})*")
 _BLOCK_CHARACTERS = 1 << 20
 _LONGEST_RECORD = 1 << 24
 _decode_lines = msgspec.json.Decoder(dict[str, Any]).decode_lines
@@ -23,7 +25,8 @@ _decode_next = json.JSONDecoder().raw_decode
 
 
 def matches(text: Text) -> bool:
-    return bool(_START.match("".join(text.head)))
+    head = "".join(text.head)
+    return bool(_START.match(head) or _RECORD_ON_LINE_2.match(head))
 
 
 def tables(text: Text, scan: Scan) -> Iterator[pa.Table]:

@@ -93,6 +93,7 @@ FORMS = {
     "aligned": lambda f: f.to_string(index=False, na_rep=""),
     "aligned, with an index": lambda f: f.to_string(show_dimensions=True),
     "R's write.table": lambda f: f.to_csv(sep=" ", index_label=False, quoting=2, na_rep="NA"),
+    "json in a fence": lambda f: f"```json\n// all\n{f.to_json(orient='records', indent=1)}\n```",
     "json with NaN": lambda f: "\n".join(map(json.dumps, f.to_dict("records"))),
     "json, one after another": lambda f: "".join(json.dumps(r, indent=1) for r in records(f)),
     "parquet with an index": lambda f: f.set_axis(f.index * 7 % 300 + 0.5).to_parquet(),

@@ -94,6 +94,12 @@ def test_text_that_ran_into_spare_columns_is_whole_again(read):
     assert [row["text"] for row in rows] == ["see you", "free prize,text now,to claim", "call me"]
 
 
+def test_a_line_out_of_step_joins_no_aligned_columns(read):
+    lines = ["  x   y city  label", *["  1   2 Oslo  a"] * 9, "123456 2 New York  b", "  1   2 Oslo  a"]
+    with pytest.raises(UserError, match="line 11 has 5 fields, not 4"):
+        read("\n".join(lines))
+
+
 def test_a_markdown_table(read):
     rows, _ = read("| x | label |\n|--:|:------|\n| 1 | a |\n| 2 | b |\n")
     assert rows == [{"x": 1, "label": "a"}, {"x": 2, "label": "b"}]
