@@ -13,15 +13,13 @@ from consumers.errors import UserError
 from consumers.files.identifiers import why_identifier
 from consumers.files.names import ColumnNames
 from consumers.files.notes import listing
+from consumers.files.sample import sample_values
 from consumers.files.source import Source
 from streambayes.inputs.columns import read_numbers
 from streambayes.inputs.profile import quantity
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.survey import AmbiguousNumber, survey
 
-_SAMPLE_CELLS = 10_000
-_FEWEST_SAMPLED = 60  # rows
-_MOST_SAMPLED = 1_000
 _MOST_NOTES = 10  # of one sort
 
 
@@ -88,7 +86,7 @@ class Attributes:
         if not wanted or not self._source.rows:
             self.columns = {name: column for column, (name, _) in wanted.items()}
             return
-        sample = self._sample(list(wanted))
+        sample = sample_values(self._source, list(wanted))
         given = {column: kind for column, (_, kind) in wanted.items() if kind}
         readings = self._survey(sample, scan.kinds | given)
         for column, (name, kind) in wanted.items():
@@ -104,14 +102,6 @@ class Attributes:
                 self.kinds[name] = reading.kind
             if name in self.kinds and not kind and column not in scan.kinds:
                 self._notes.add(f"Reading {name!r} as {reading.kind}; --kind changes that.")
-
-    def _sample(self, columns: list[str]) -> dict[str, list[Any]]:
-        size = min(max(_SAMPLE_CELLS // len(columns), _FEWEST_SAMPLED), _MOST_SAMPLED)
-        table = self._source.sample(columns, size)
-        return {
-            column: [[]] if pa.types.is_list(values.type) else _python_values(values)
-            for column, values in zip(columns, table.columns, strict=True)
-        }
 
     def _survey(self, sample: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, Reading]:
         read = self._request.read
@@ -144,8 +134,7 @@ class Attributes:
                 else column
             )
         numbers = read_numbers(column, reading)
-        gaps = np.isnan(numbers)
-        if is_text and np.count_nonzero(gaps) > column.null_count:
+        if is_text and np.count_nonzero(gaps := np.isnan(numbers)) > column.null_count:
             cells, counts = pc.value_counts(column.filter(gaps)).flatten()
             for cell, count in zip(cells.to_pylist(), counts.to_pylist(), strict=True):
                 self._unreadable[name] += 0 if reading.is_missing(cell) else count
@@ -154,12 +143,6 @@ class Attributes:
 
 def _is_among(column: pa.ChunkedArray, texts: list[str]) -> pa.ChunkedArray:
     return pc.is_in(pc.utf8_trim_whitespace(column), pa.array(texts))
-
-
-def _python_values(values: pa.ChunkedArray) -> list[Any]:
-    if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
-        values = values.cast(pa.timestamp("s"), safe=False).cast(pa.string())
-    return values.to_pylist()
 
 
 def _why_unusable(type_: pa.DataType) -> str | None:

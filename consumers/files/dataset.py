@@ -37,6 +37,8 @@ class Batch(NamedTuple):
         return len(self.ids)
 
     def slice(self, start: int, rows: int | None = None) -> "Batch":
+        if start == 0 and rows is not None and rows >= self.rows:
+            return self
         return Batch(*(column.slice(start, rows) for column in self))
 
     @staticmethod

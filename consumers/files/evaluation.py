@@ -92,15 +92,18 @@ def evaluate(
     }
     for model in models.values():  # so that no timing includes loading the code for frames
         model.process(pa.table({"warm-up": [0.0]}))
-    for first, step, call in _calls(batches, delay):
-        end = first + step.batch.rows
+    end = 0
+    for batch, known, call in _calls(batches, delay):
+        first = end
+        end += batch.rows
         cuts = [first, *(row for row in marks if first < row < end), end]
         for run in runs.values():
             answers = run.answer(call)
             for start, stop in pairwise(cuts):
                 rows = slice(start - first, stop - first)
-                batch = step.batch.slice(rows.start, stop - start)
-                run.score(batch, _rows_of(answers, rows), step.known[rows])
+                run.score(
+                    batch.slice(rows.start, stop - start), _rows_of(answers, rows), known[rows]
+                )
                 if stop in marks:
                     run.mark(stop)
     return runs
@@ -119,27 +122,30 @@ def trace_weights(runs: Iterable[Run], data: Dataset, delay: Delay, marks: range
             continue
         twin = Run(run.model.clone())
         point = 0
-        for first, step, call in _calls(data.batches(marks.step), delay):
+        seen = 0
+        for batch, _, call in _calls(data.batches(marks.step), delay):
             twin.answer(call)
-            while point < len(run.points) and run.points[point].row <= first + step.batch.rows:
+            seen += batch.rows
+            while point < len(run.points) and run.points[point].row <= seen:
                 run.points[point] = run.points[point]._replace(weights=dict(twin.model.weights))
                 point += 1
 
 
-def _calls(batches: Iterable[Batch], delay: Delay) -> Iterator[tuple[int, Step, Call]]:
-    """For each batch: the number of rows before it, its step, and the call that answers it."""
+def _calls(batches: Iterable[Batch], delay: Delay) -> Iterator[tuple[Batch, np.ndarray, Call]]:
+    """Each batch, how many labels are known at each of its rows, and the call that answers it."""
     first = 0
+    if delay.is_zero:
+        for batch in batches:
+            numbers = np.arange(first, first + batch.rows)
+            everything = np.ones(batch.rows, bool)
+            yield batch, numbers, Call(batch.features, batch.labels, everything, numbers)
+            first += batch.rows
+        return
     for step in with_due(batches, delay):
-        batch = step.batch
-        if not batch.rows:
+        if not step.batch.rows:
             return
-        numbers = np.arange(first, first + batch.rows)
-        if delay.is_zero:
-            call = Call(batch.features, batch.labels, np.ones(batch.rows, bool), numbers)
-        else:
-            call = _interleave(step, numbers)
-        yield first, step, call
-        first += batch.rows
+        yield step.batch, step.known, _interleave(step, np.arange(first, first + step.batch.rows))
+        first += step.batch.rows
 
 
 def _interleave(step: Step, numbers: np.ndarray) -> Call:

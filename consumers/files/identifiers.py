@@ -39,7 +39,7 @@ def why_identifier(
             return "looks like an id (--id names rows by it)"
         example = next(str(value) for value in sample if value is not None)
         return f"has text that never repeats, such as {example[:30]!r}"
-    if reading.kind != "numeric" or not _are_whole(np.array(list(map(reading.number, sample)))):
+    if reading.kind != "numeric" or not _may_count_rows(_numbers(sample, reading), source.rows):
         return None
     numbers = read_numbers(_leading(source.column(name)), reading)
     if _COUNTER_NAME.fullmatch(name) and name == next(iter(source.types)):
@@ -55,7 +55,19 @@ def _is_written_index(name: str, reading: Reading, sample: Sequence[Any], source
     is_unnamed_first = has_header and name == "column1" and name in source.scan.unnamed
     if not is_unnamed_first and not _INDEX_NAME.fullmatch(name):
         return False
-    return _are_whole(np.array(list(map(reading.number, sample))))
+    return _are_whole(_numbers(sample, reading))
+
+
+def _numbers(sample: Sequence[Any], reading: Reading) -> np.ndarray:
+    return np.array(list(map(reading.number, sample)))
+
+
+def _may_count_rows(sample: np.ndarray, rows: int) -> bool:
+    """Whether whole numbers are in order, or else spread about as widely as row numbers."""
+    if not _are_whole(sample):
+        return False
+    steps = np.diff(sample)
+    return bool(np.all(steps > 0) or np.all(steps < 0) or rows / 2 < np.ptp(sample) < 10 * rows)
 
 
 def _are_whole(numbers: np.ndarray) -> bool:

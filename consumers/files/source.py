@@ -1,6 +1,7 @@
 """Reads DATA once, whatever its format and however many files it has, into a spool."""
 
 import lzma
+import math
 import tempfile
 import zipfile
 import zlib
@@ -46,6 +47,9 @@ class Source:
         self._spool = spool
         self._filled: set[str] = set()
         self._schema: pa.Schema | None = None
+        self._schemas = 0
+        self._is_uniform = False
+        """Whether all the stored tables have every column, in its final type."""
 
     @property
     def rows(self) -> int:
@@ -67,9 +71,10 @@ class Source:
         random = np.random.default_rng(0)
         samples = []
         for index in indexes:
-            table = self._table(self._spool.table(index), names)
-            share = min(len(table), -(-size * len(table) // rows))
-            samples.append(table.take(np.sort(random.choice(len(table), share, replace=False))))
+            table = self._spool.table(index)
+            share = min(len(table), math.ceil(size * len(table) / rows))
+            chosen = np.sort(random.choice(len(table), share, replace=False))
+            samples.append(self._table(table.take(chosen), names))
         return pa.concat_tables(samples)
 
     def add_part(self, part: Part, partition: dict[str, str | None]) -> None:
@@ -96,6 +101,8 @@ class Source:
 
     def finish(self) -> None:
         """Call after the last part."""
+        if self._schemas == 1 and self._schema is not None:
+            self._is_uniform = self._schema.types == list(self.types.values())
         for name in (self.scan.unnamed | {""}) - self._filled:
             self.types.pop(name, None)
         if self.scan.sparse:  # indexes in their order, then the label
@@ -114,6 +121,7 @@ class Source:
             table = table.append_column(name, pa.repeat(pa.scalar(partition[name]), len(table)))
             self.scan.untyped.add(name)
         if table.schema != self._schema:
+            self._schemas += 1
             self._schema = table.schema
             for field in table.schema:
                 known = self.types.get(field.name, pa.null())
@@ -126,6 +134,8 @@ class Source:
             self._spool.append(table)
 
     def _table(self, stored: pa.Table, names: Sequence[str]) -> pa.Table:
+        if self._is_uniform:
+            return stored.select(names)
         columns = dict(zip(stored.column_names, stored.columns, strict=True))
         absent = pa.nulls(len(stored))
         arrays = [array_of(columns[name]) if name in columns else absent for name in names]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pyarrow as pa
 
-from consumers.files.formats.header import Row, filled, is_figure
+from consumers.files.formats.header import Row, filled, is_figure, rows_to_judge
 from streambayes.inputs.columns import read_numbers
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.values import is_missing
@@ -37,7 +37,8 @@ def count_footer_rows(last: pa.Table, earlier: Column, decimal: str | None) -> i
 
     `earlier(name)` gives a column of the tables before it.
     """
-    tail = last.slice(max(len(last) - CONTEXT_ROWS, 0))
+    context = min(rows_to_judge(last.num_columns), CONTEXT_ROWS)
+    tail = last.slice(max(len(last) - context, 0))
     columns = [[(cell or "").strip() for cell in column.to_pylist()] for column in tail.columns]
     for count in range(min(MOST_FOOTER_ROWS, len(tail))):
         row = [column.pop() for column in columns]

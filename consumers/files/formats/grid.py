@@ -12,6 +12,7 @@ from consumers.files.formats.header import Row, filled, find_header, is_figure, 
 from consumers.files.formats.scan import Scan
 from consumers.files.names import check_names, folded
 from consumers.files.notes import listing
+from consumers.files.spool import array_of
 
 Line = tuple[int, Row]  # a row and the number of its first line
 
@@ -31,7 +32,7 @@ class Grid:
         header = find_header(rows, [number for number, _ in head], scan.request.read)
         self.first_data = header.first_data
         """The index in `head` at which the rows of the table start."""
-        body = [row for row in rows[header.first_data :] if filled(row)]
+        body = [row for row in rows[header.first_data :] if any(map(str.strip, row))]
         self._given = header.names
         self._required = _width_without_blanks(header.names) or len(header.names)
         self.width = max(usual_shape(body)[0], self._required)
@@ -153,11 +154,12 @@ class Grid:
 
     def _repeated_headers(self, table: pa.Table) -> pa.Array | None:
         """Which rows are the header again, as where files were joined end to end."""
-        named = zip(table.columns, self._given[:_COMPARED_NAMES], strict=False)
+        named = zip(table.itercolumns(), self._given[:_COMPARED_NAMES], strict=False)
         worded = [(column, name) for column, name in named if name and not is_figure(name)]
         if len(worded) < 2:
             return None
-        worded.sort(key=lambda pair: pair[0].nbytes)
+        if not _may_hold(*worded[-1]):
+            return None
         return _all_of(pc.equal(pc.utf8_trim(column, " \ufeff"), name) for column, name in worded)
 
     def _skip(self, table: pa.Table, unwanted: pa.Array | None, reason: str) -> pa.Table:
@@ -197,6 +199,12 @@ def _is_remark(row: Row) -> bool:
 
 def _text_array(cells: Sequence[str]) -> pa.Array:
     return pa.array([cell or None for cell in cells], pa.string())
+
+
+def _may_hold(column: pa.ChunkedArray, text: str) -> bool:
+    """A search of the cells' bytes as one string, which is far quicker than one of each cell."""
+    characters = array_of(column).buffers()[2]
+    return characters is not None and text.encode() in characters.to_pybytes()
 
 
 def _blank_rows(table: pa.Table) -> pa.Array | None:

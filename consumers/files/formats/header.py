@@ -17,6 +17,8 @@ _LONGEST_FIGURE = 40
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 _RULE_CHARACTERS = "-=+|: "
 _MOST_ABOVE = 40  # rows between the first one that could be the header, and the header
+_JUDGED_CELLS = 10_000  # of the first or last rows, to tell what the columns hold
+_FEWEST_JUDGED = 25  # rows
 _MOST_BELOW = 2  # rows of units or types under the header
 
 
@@ -30,7 +32,7 @@ class Header(NamedTuple):
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def is_figure(cell: str) -> bool:
@@ -40,13 +42,18 @@ def is_figure(cell: str) -> bool:
 
 def is_rule(row: Row) -> bool:
     """Whether the row is a drawn line, as under the header of a Markdown or psql table."""
-    line = "".join(row)
-    return not line.strip(_RULE_CHARACTERS) and any("---" in cell or "===" in cell for cell in row)
+    only_lines = not any(cell.strip(_RULE_CHARACTERS) for cell in row)
+    return only_lines and any("---" in cell or "===" in cell for cell in row)
+
+
+def rows_to_judge(width: int) -> int:
+    """How many rows of a table of this width show what its columns usually hold."""
+    return max(_JUDGED_CELLS // width, _FEWEST_JUDGED)
 
 
 def usual_shape(rows: Sequence[Row]) -> tuple[int, int]:
     """The commonest number of fields, and how many rows have it."""
-    widths = Counter(len(row) for row in rows if filled(row))
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)) and not is_rule(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     return width, widths[width]
 
@@ -88,8 +95,10 @@ class _Columns:
 
     def is_words_over_numbers(self, row: Row) -> bool:
         over_numbers = [row[position] for position in self.numeric if position < len(row)]
+        if any(map(is_figure, over_numbers)):
+            return False
         words = [cell for cell in over_numbers if not is_missing(cell)]
-        return bool(words) and not any(map(is_figure, words)) and not self.recurring(row)
+        return bool(words) and not self.recurring(row)
 
     def is_like_the_rest(self, row: Row) -> bool:
         recurring = self.recurring(row)
@@ -105,10 +114,11 @@ class _Columns:
 
 def find_header(rows: Sequence[Row], lines: Sequence[int], read: ReadSettings) -> Header:
     """`lines` has the line number of each of the `rows`, for messages."""
-    rows = [[] if is_rule(row) else list(map(_trimmed, row)) for row in rows]
     width, _ = usual_shape(rows)
     if not width:
         raise UserError("it has no rows")
+    start = next(index for index, row in enumerate(rows) if len(row) == width and filled(row))
+    rows = [[] if is_rule(row) else _trimmed(row) for row in rows[: start + rows_to_judge(width)]]
     columns = _Columns(rows, width)
     first = next(index for index, row in enumerate(rows) if filled(row))
     if read.header is False:
@@ -128,8 +138,9 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], read: ReadSettings) -
     return Header(names, index, first_data)
 
 
-def _trimmed(cell: str) -> str:
-    return cell.removeprefix("\ufeff").strip()
+def _trimmed(row: Row) -> Row:
+    """Without spaces, or the byte-order mark that starts each of several joined files."""
+    return [cell.lstrip("\ufeff").strip() for cell in row]
 
 
 def _header_index(rows: Sequence[Row], columns: _Columns, first: int) -> int:

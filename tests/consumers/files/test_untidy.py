@@ -95,7 +95,12 @@ def test_text_that_ran_into_spare_columns_is_whole_again(read):
 
 
 def test_a_line_out_of_step_joins_no_aligned_columns(read):
-    lines = ["  x   y city  label", *["  1   2 Oslo  a"] * 9, "123456 2 New York  b", "  1   2 Oslo  a"]
+    lines = [
+        "  x   y city  label",
+        *["  1   2 Oslo  a"] * 9,
+        "123456 2 New York  b",
+        "  1   2 Oslo  a",
+    ]
     with pytest.raises(UserError, match="line 11 has 5 fields, not 4"):
         read("\n".join(lines))
 
