@@ -13,6 +13,8 @@ from streambayes.classifiers.weighted import WeightedNaiveBayes
 from streambayes.decisions import Decisions, MinimumRisk
 from streambayes.errors import BadRows, ModelFileError
 from streambayes.explanations import PRIOR
+from streambayes.keyed.batch import KeyedAnswers
+from streambayes.keyed.per_key import PerKey
 
 __all__ = [
     "MODELS",
@@ -23,9 +25,11 @@ __all__ = [
     "BayesClassifier",
     "Decisions",
     "GaussianBayes",
+    "KeyedAnswers",
     "MinimumRisk",
     "ModelFileError",
     "NaiveBayes",
+    "PerKey",
     "WeightedNaiveBayes",
     "arguments_of",
     "atomic_write",

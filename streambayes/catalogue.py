@@ -1,13 +1,12 @@
 """Makes models: new ones from a kind and arguments, and saved ones from their files."""
 
-import difflib
-import inspect
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from streambayes import model_file
 from streambayes.classifiers.adaptive import AdaptiveBayes
+from streambayes.classifiers.arguments import argument_names, check_names
 from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.gaussian import GaussianBayes
 from streambayes.classifiers.naive import NaiveBayes
@@ -25,7 +24,7 @@ def arguments_of(kind: str) -> list[str]:
     """The names of the arguments that a kind of model takes. Raises `ValueError` for no kind."""
     if kind not in MODELS:
         raise ValueError(f"{kind!r} is not one of {', '.join(MODELS)}")
-    return list(inspect.signature(MODELS[kind]).parameters)
+    return list(argument_names(MODELS[kind]))
 
 
 def build_model(kind: str, arguments: Mapping[str, Any] | None = None) -> BayesClassifier:
@@ -35,12 +34,7 @@ def build_model(kind: str, arguments: Mapping[str, Any] | None = None) -> BayesC
     Traceback (most recent call last):
     ValueError: unknown argument halflife: did you mean half_life?
     """
-    known = arguments_of(kind)
-    for name in arguments or {}:
-        if name not in known:
-            close = difflib.get_close_matches(name, known, n=1)
-            advice = f"did you mean {close[0]}?" if close else f"it takes {', '.join(known)}"
-            raise ValueError(f"unknown argument {name}: {advice}")
+    check_names(arguments or {}, arguments_of(kind))
     return MODELS[kind](**(arguments or {}))
 
 

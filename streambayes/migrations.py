@@ -33,6 +33,33 @@ _ATTRIBUTE_ROLES_1 = [
 ]
 
 
+def _packed_window(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 gave each row of a window as much room as the widest row ever."""
+    lengths = arrays["window.length"]
+    pushed = arrays["window.pushed"].item()
+    slots = np.arange(max(pushed - len(lengths), 0), pushed) % len(lengths)  # the oldest first
+    is_used = np.arange(arrays["window.attribute"].shape[1]) < lengths[slots, None]
+    end = int(is_used.sum())
+    room = max(end, 64)
+    starts = np.zeros_like(lengths)
+    starts[slots] = np.cumsum(lengths[slots]) - lengths[slots]
+
+    def packed(table: Any, fill: float) -> Any:
+        entries = np.full((room, *table.shape[2:]), fill, table.dtype)
+        entries[:end] = table[slots][is_used]
+        return entries
+
+    found = {
+        "window.start": starts,
+        "window.room": np.array([room], np.int64),
+        "window.end": np.array([end], np.int64),
+        "window.attribute": packed(arrays["window.attribute"], -1),
+    }
+    if "window.change" in arrays:
+        return found | {"window.change": packed(arrays["window.change"][..., None], 0)}
+    return found | {"window.evidence": packed(arrays["window.evidence"].swapaxes(1, 2), -1e30)}
+
+
 def _from_version_1(contents: Contents) -> Contents:
     description: dict[str, Any] = contents.description | {"roles": ["prior"]}
     arrays = dict(contents.arrays)
@@ -41,6 +68,7 @@ def _from_version_1(contents: Contents) -> Contents:
     arrays["census.rows"] = np.clip(np.ceil(arrays["prior.total"]), 1, 1e15).astype(np.int64)
     if description["kind"] == "weighted":
         rule = description["arguments"]["weighting"]
+        arrays |= _packed_window(arrays)
         arrays = {name.replace("window.", f"{rule}."): each for name, each in arrays.items()}
     if description["kind"] == "adaptive":
         description["roles"] = _ROW_ROLES_1 + _ATTRIBUTE_ROLES_1

@@ -2,12 +2,13 @@
 
 import math
 import os
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from streambayes import model_file
-from streambayes.classifiers.arguments import number_in, one_of
+from streambayes.classifiers.arguments import argument_names, check_names, number_in, one_of
 from streambayes.classifiers.core import Core
 from streambayes.classifiers.inspection import InspectableClassifier
 from streambayes.classifiers.recipe import Recipe
@@ -55,8 +56,8 @@ class BayesClassifier(InspectableClassifier):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The arguments that it was built with, by name."""
-        return self._get_params()
+        """Its arguments, by name."""
+        return {name: getattr(self, name) for name in argument_names(type(self))}
 
     def merge(self, *others: Self) -> Self:
         """A new model that has learned what this one and `others` have. All are left alone."""
@@ -89,9 +90,49 @@ class BayesClassifier(InspectableClassifier):
     __copy__ = copy
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
-        if include_attributes and new_params:
-            raise ValueError("what was learned cannot be kept under other arguments")
-        return self.copy() if include_attributes else super().clone(new_params)
+        if include_attributes:
+            return self.with_arguments(new_params or {})
+        return super().clone(new_params)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(self.arguments)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_") and "_core" in vars(self) and name in self.arguments:
+            self.mutate({name: value})
+        else:
+            super().__setattr__(name, value)
+
+    def mutate(self, new_attrs: Mapping[str, Any]) -> None:
+        """Change arguments and keep what was learned, as assigning to one of them does.
+
+        Raises `ValueError`, having changed nothing, if that cannot be kept under the new values.
+        """
+        with self._lock:
+            changed = vars(self.with_arguments(new_attrs))
+            vars(self).update(changed | {"_lock": self._lock})
+
+    def with_arguments(self, changes: Mapping[str, Any]) -> Self:
+        """As `mutate`, but gives a new model and leaves this one alone."""
+        with self._lock:
+            arguments = self.arguments
+            check_names(changes, list(arguments))
+            other = type(self)(**arguments | dict(changes))
+            self._core.repair()
+            if other._core.can_hold(self._core):
+                other._core.restore(self._contents_for(other))
+            elif self._core.schema.classes:
+                changed = [f"{k}={v!r}" for k, v in changes.items() if v != arguments[k]]
+                raise ValueError(
+                    f"what was learned cannot be kept with {', '.join(changed)}; "
+                    "clone() gives a new model with other arguments"
+                )
+            return other
+
+    def _contents_for(self, other: Self) -> Contents:
+        """What was learned, in the shapes that a model with other arguments needs."""
+        return self._contents()
 
     def _contents(self) -> Contents:
         """What a model file holds. Its arrays are views, so keep the lock while they are used."""

@@ -22,7 +22,7 @@ from streambayes.inputs.dicts import MOST_WORDS
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import Kinds
 from streambayes.inputs.rows import Rows, Steps
-from streambayes.inputs.schema import LEADING, Schema
+from streambayes.inputs.schema import COUNTS, LEADING, Schema
 from streambayes.model_file import Contents
 from streambayes.statistics.census import DROPPED
 from streambayes.statistics.prior import LARGEST_UNIT
@@ -126,7 +126,7 @@ class Core:
     ) -> None:
         terms = self.recipe.most_terms(room["attributes"])
         self._extents = self.state.extents()
-        sizes = room | self.axes | self._extents | {"terms": max(terms, room["width"])}
+        sizes = room | self.axes | self._extents | {"terms": terms}
         changes = resized(self.state, sizes, moves)
         self._switch([*changes, *more, (Core._take, self, (schema, room))])
 
@@ -244,11 +244,22 @@ class Core:
         pruning.shed_classes(self)
         self.end_learning()
 
+    def can_hold(self, other: "Core") -> bool:
+        """Whether what `other` has learned means the same under this one's arguments."""
+        kinds = self.encoder.kinds
+        theirs = other.encoder.kinds
+        names = [*other.schema.by_name, *other.schema.attributes[COUNTS].cells]
+        return (
+            self.recipe is other.recipe
+            and self.encoder.once_per_row == other.encoder.once_per_row
+            and all(kinds.of(name) == theirs.of(name) for name in names)
+        )
+
     def export(self) -> tuple[dict[str, Any], dict[str, Vector]]:
         """The description and the arrays of a model file. The arrays are views of the state."""
         self.repair()
-        if self.state.extents():
-            self._resize(self.schema, self._room)  # one may have been asked for in the last step
+        if self.state.extents() != self._extents:  # as asked for in the last step
+            self._resize(self.schema, self._room)
         description = {"schema": self.schema.to_data(), "roles": self.recipe.roles}
         return description, storing.export(self.state, self.sizes())
 

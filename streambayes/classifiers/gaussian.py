@@ -22,8 +22,9 @@ class GaussianBayes(BayesClassifier):
     covariance
         "full": one for each class. "tied": one for all. "diagonal": no correlations.
     shrinkage
-        "auto" adds one row's worth of each attribute's overall variance, so it fades as rows
-        accumulate. 0 adds nothing. A number up to 1 also weakens the correlations by that share.
+        "auto" adds one row's worth of each attribute's overall variance, and weakens correlations
+        that too few rows bear out; both fade as rows accumulate. 0 does neither. A number up to 1
+        adds the same, and weakens all correlations by that share.
     half_life, kinds, counts
         As for `NaiveBayes`.
 
@@ -62,5 +63,6 @@ class GaussianBayes(BayesClassifier):
             state.covariance.patience = 64
             state.ellipsoids.tied = covariance == "tied"
             state.ellipsoids.smoothing = smoothing
+            state.ellipsoids.is_cautious = shrinkage == "auto"
             state.ellipsoids.coupling = 1 - share
         state.densities.smoothing = smoothing

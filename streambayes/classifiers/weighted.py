@@ -1,14 +1,17 @@
 """Naive Bayes with a weight for each attribute, recomputed on a sliding window."""
 
+from typing import Self
+
 import numpy as np
 
-from streambayes.classifiers.arguments import number_in, one_of
+from streambayes.classifiers.arguments import number_in, one_of, whole_number_in
 from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.naive import MOST_SMOOTHING, NAIVE_TERMS
 from streambayes.classifiers.recipe import Recipe
 from streambayes.engine.fields import Vector
 from streambayes.evidence.ties import TIES
 from streambayes.inputs.kinds import KindsArgument
+from streambayes.model_file import Contents
 from streambayes.weights.accuracy import BY_ACCURACY
 from streambayes.weights.likelihood import BY_LIKELIHOOD
 
@@ -59,12 +62,20 @@ class WeightedNaiveBayes(BayesClassifier):
         self.counts = counts
         self.smoothing = smoothing
         one_of("weighting", weighting, tuple(_RECIPES))
-        if not number_in("window", window, 1, LONGEST_WINDOW).is_integer():
-            raise ValueError(f"window must be a whole number of rows, not {window!r}")
+        size = whole_number_in("window", window, 1, LONGEST_WINDOW)
         recipe = _RECIPES[weighting]
-        state = self._build(recipe, kinds, half_life, counts, window=int(window))
+        state = self._build(recipe, kinds, half_life, counts, window=size)
         state.densities.smoothing = number_in("smoothing", smoothing, 0, MOST_SMOOTHING)
-        state.window.size = window
+        state.window.size = size
+
+    def _contents_for(self, other: Self) -> Contents:
+        if other.window == self.window:
+            return self._contents()
+        core = self.copy()._core
+        core.axes["window"] = other._core.axes["window"]
+        core.state.window.refill([core.state.window], core.axes["window"])
+        core.adopt(core.schema)
+        return Contents(*core.export())
 
     def _weights(self) -> Vector:
         state = self._core.state

@@ -6,18 +6,20 @@ import threading
 import weakref
 from typing import Any
 
+_PATIENCE = 1.0  # seconds
 _locks: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 _numbers = itertools.count()
 _forking = threading.local()
 
 
 def new_lock() -> Any:
-    """A re-entrant lock. A thread that holds two must take the older one first."""
+    """A re-entrant lock."""
     lock = _locks[next(_numbers)] = threading.RLock()
     return lock
 
 
 def _acquire_all() -> None:
+    """Take every lock. After a long wait for one, let go of the rest: its owner may need them."""
     held = _forking.held = {}
     while True:  # a call that is waited for may make more models
         alive = [reference() for reference in _locks.valuerefs()]
@@ -25,12 +27,16 @@ def _acquire_all() -> None:
         if not waiting:
             return
         for lock in waiting:
-            lock.acquire()
+            if not lock.acquire(timeout=_PATIENCE):
+                _release_all()
+                lock.acquire()
             held[id(lock)] = lock
 
 
 def _release_all() -> None:
-    for lock in vars(_forking).pop("held", {}).values():
+    held = getattr(_forking, "held", {})
+    while held:
+        _, lock = held.popitem()
         lock.release()
 
 

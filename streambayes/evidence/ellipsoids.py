@@ -25,6 +25,7 @@ class Ellipsoids(Block):
     tied = Scalar(int, Use.SETTING)
     smoothing = Scalar(float, Use.SETTING, start=1)  # rows' worth of overall variance, added
     coupling = Scalar(float, Use.SETTING, start=1)  # what is kept of correlations: 1 - shrinkage
+    is_cautious = Scalar(int, Use.SETTING)  # whether few rows weaken the correlations further
 
     n = Scalar(int, Use.SCRATCH)
     applied = Scalar(int, Use.SCRATCH)  # how many queued rows are included
@@ -34,6 +35,7 @@ class Ellipsoids(Block):
     rows = scratch("classes")
     centre = scratch("classes", "joint")
     size = scratch("classes")
+    kept = scratch("classes")  # the share of its correlations that each matrix has
     scatter = scratch("classes", "joint", "joint")
     whitener = scratch("classes", "joint", "joint")
     height = scratch("classes")  # -ln|scatter| / 2
@@ -100,6 +102,29 @@ def _reconcile(shapes: Ellipsoids, m: int) -> None:
 
 
 @kernel
+def _trusted_share(shapes: Ellipsoids, m: int, rows: float) -> float:
+    """How much of the correlations in `scatter[m]` so few rows bear out.
+
+    Their sampling variance over their squares is the shrinkage of least squared error (Schafer
+    and Strimmer, 2005). It fades out as the rows become enough for a matrix of this size.
+    """
+    n = shapes.n
+    enough = smaller(n * n / 4, 10.0 * n)
+    if rows >= enough:
+        return 1.0
+    scatter = shapes.scatter[m]
+    noise = 0.0
+    signal = TINY
+    for i in range(n):
+        for j in range(i):
+            squared = smaller(scatter[i, j] / scatter[i, i] * scatter[i, j] / scatter[j, j], 1.0)
+            noise += (1 - squared) * (1 - squared)
+            signal += squared
+    shrinkage = smaller(noise / (signal * larger(rows - 1, 1.0)), 1.0)
+    return 1 - shrinkage * smaller(2 * (1 - rows / enough), 1.0)
+
+
+@kernel
 def _factorise(shapes: Ellipsoids, covariance: Covariance, m: int, last: int) -> None:
     """Build matrix `m` from the classes `m` to `last`."""
     n = shapes.n
@@ -126,6 +151,12 @@ def _factorise(shapes: Ellipsoids, covariance: Covariance, m: int, last: int) ->
                 own = products * scale[i] * scale[i] * (size / count)
                 scatter[i, i] = own + added
                 margin[i] = 0.5 * (added + own * (1 - shapes.coupling))
+    shapes.kept[m] = shapes.coupling
+    if shapes.is_cautious:
+        trusted = _trusted_share(shapes, m, (size - extra) / covariance.unit)
+        shapes.kept[m] *= trusted
+        if trusted < 1:
+            _weaken(shapes, m, trusted)
     if has_gaps:
         _reconcile(shapes, m)
     if not whiten(scatter, shapes.whitener[m], n, shapes.work):  # lost to rounding
@@ -167,7 +198,7 @@ def catch_up(shapes: Ellipsoids, covariance: Covariance) -> None:
         if not complete:
             continue
         share = amount / (shapes.rows[c] + amount)
-        root = math.sqrt(shapes.rows[c] * share * shapes.coupling)
+        root = math.sqrt(shapes.rows[c] * share * shapes.kept[m])
         for i in range(n):
             centre[i] += share * v[i]
             v[i] *= root * shapes.scale[i]
@@ -176,6 +207,6 @@ def catch_up(shapes: Ellipsoids, covariance: Covariance) -> None:
                 scatter[j] += v[i] * v[j]
         add_outer(shapes.whitener[m], v, n, shapes.work)
         shapes.rows[c] += amount
-        shapes.size[m] += amount * shapes.coupling
+        shapes.size[m] += amount * shapes.kept[m]
         shapes.height[m] = log_height(shapes.whitener[m], n)
     shapes.applied = covariance.queued

@@ -26,6 +26,22 @@ def check_label(schema: Schema, value: Any, room: int, pending: Collection[Label
     return label
 
 
+def read_weights(w: Any, count: int) -> tuple[Vector, dict[int, str]]:
+    """A weight for each of so many rows, and the reason for each that is wrong."""
+    if np.ndim(w) == 0:
+        return np.full(count, as_weight(w)), {}
+    weights = np.array(w, float)
+    if weights.shape != (count,):
+        raise ValueError(f"X has {count:,} rows, but w has {len(w):,} weights")
+    reasons = {}
+    for row in np.flatnonzero(~((weights > 0) & (weights < 1e6))).tolist():
+        try:
+            as_weight(weights[row].item())
+        except ValueError as error:
+            reasons[row] = str(error)
+    return weights, reasons
+
+
 def _factorise(y: Any) -> tuple[list[Any], Vector]:
     if not isinstance(y, list | tuple):
         from streambayes.inputs.columns import distinct
@@ -56,7 +72,8 @@ class Batch:
         except BadRows as error:
             self.reasons = error.reasons
         self.count = X.shape[0] if hasattr(X, "shape") else len(X)
-        self._read_weights(w)
+        self.weights, bad_weights = read_weights(w, self.count)
+        self.reasons |= bad_weights
         self.classes: dict[Label, int] = {}
         self.labels = np.full(self.count, -1, np.int32)
         if y is not None or not partly_labelled:
@@ -78,19 +95,6 @@ class Batch:
         self.known = self.encoder.known_rows(rows)
         if self.known is None:
             kinds.check_rows(rows)
-
-    def _read_weights(self, w: Any) -> None:
-        if np.ndim(w) == 0:
-            self.weights = np.full(self.count, as_weight(w))
-            return
-        self.weights = np.array(w, float)
-        if self.weights.shape != (self.count,):
-            raise ValueError(f"X has {self.count:,} rows, but w has {len(w):,} weights")
-        for row in np.flatnonzero(~((self.weights > 0) & (self.weights < 1e6))).tolist():
-            try:
-                as_weight(self.weights[row].item())
-            except ValueError as error:
-                self.reasons[row] = str(error)
 
     def _read_labels(self, y: Any, partly_labelled: bool) -> None:
         if y is None or isinstance(y, str) or not hasattr(y, "__len__") or len(y) != self.count:

@@ -1,46 +1,28 @@
 """Weights in proportion to each attribute's accuracy by itself, over a sliding window."""
 
-from collections.abc import Sequence
-from typing import Self
-
 import numpy as np
 
 from streambayes.engine.arithmetic import larger
-from streambayes.engine.block import Block
 from streambayes.engine.compiler import inlined, kernel
-from streambayes.engine.fields import Array, Part, Scalar, Use, Vector, scratch
-from streambayes.engine.rings import interleave, merge_rings
+from streambayes.engine.fields import Array, Part, Scalar, Vector, scratch
 from streambayes.evidence.component import Component
 from streambayes.evidence.state import State, Step
 from streambayes.evidence.terms import TIE, Terms
 from streambayes.inputs.schema import SHARED
+from streambayes.weights.window import ENTRIES, Window, entries_of, reserve_entries
 
 
-class Accuracies(Block):
+class Accuracies(Window):
     """An attribute that a row lacks answers as the prior does, so only differences are kept.
 
     Attribute `a` was right in `lead[SHARED] + lead[a]` of the window's rows.
     """
 
-    size = Scalar(int, Use.SETTING)
-    pushed = Scalar(int, stored="pushed")
+    change = Array(ENTRIES, 1, stored="change")  # what an entry added to its attribute's lead
     lead = Array("attributes", stored="lead")
     total_lead = Scalar(float, stored="total_lead")  # over the real attributes
-    length = Array("window", dtype=np.int64, upto="width", stored="length")
-    attribute = Array(
-        "window", "width", dtype=np.int32, fill=-1, refers="attributes", stored="attribute"
-    )
-    change = Array("window", "width", stored="change")
 
     hit = scratch("terms")
-
-    def absorb(self, others: Sequence[Self]) -> None:
-        parts = [self, *others]
-        chosen = interleave([part.pushed for part in parts], self.size)
-        self.length = merge_rings([part.length for part in parts], chosen, 0)
-        self.attribute = merge_rings([part.attribute for part in parts], chosen, -1)
-        self.change = merge_rings([part.change for part in parts], chosen, 0)
-        self.pushed = len(chosen[0])
 
     def weights(self, n: int) -> Vector:
         """What `weigh_by_accuracy` gives, for every attribute."""
@@ -49,8 +31,9 @@ class Accuracies(Block):
         return n * hits / total if total > 1e-9 else np.ones_like(hits)
 
     def recount(self) -> None:
-        used = (np.arange(self.attribute.shape[1]) < self.length[:, None]) & (self.attribute >= 0)
-        self.lead = np.bincount(self.attribute[used], self.change[used], len(self.lead))
+        used = entries_of(self.start, self.length)
+        used = used[self.attribute[used] >= 0]
+        self.lead = np.bincount(self.attribute[used], self.change[used, 0], len(self.lead))
         self.total_lead = self.lead.sum() - self.lead[SHARED]
 
 
@@ -91,16 +74,16 @@ def learn_accuracies(accuracies: Accuracies, terms: Terms, label: int, weight: f
     slot = accuracies.pushed % accuracies.size
     lead = accuracies.lead
     hit = accuracies.hit
-    attributes = accuracies.attribute[slot]
-    changes = accuracies.change[slot]
+    attributes = accuracies.attribute
+    changes = accuracies.change
     accuracies.pushed += 1
     shared = lead[SHARED]
     total = 0.0
-    length = 0
-    for i in range(accuracies.length[slot]):
-        if attributes[i] >= 0:
-            lead[attributes[i]] -= changes[i]
-            total -= changes[i]
+    for entry in range(accuracies.start[slot], accuracies.start[slot] + accuracies.length[slot]):
+        if attributes[entry] >= 0:
+            lead[attributes[entry]] -= changes[entry, 0]
+            total -= changes[entry, 0]
+    start = end = accuracies.end
     if label < terms.classes:
         _mark_hits(accuracies, terms, label)
         owners = terms.attribute
@@ -108,13 +91,15 @@ def learn_accuracies(accuracies: Accuracies, terms: Terms, label: int, weight: f
         hit[0] *= 2  # the prior's own hit is not a difference
         for k in range(terms.count):
             change = weight * (hit[k] - base)
-            attributes[length] = owners[k]
-            changes[length] = change
-            length += change != 0
-        for i in range(length):
-            lead[attributes[i]] += changes[i]
-            total += changes[i]
-    accuracies.length[slot] = length
+            attributes[end] = owners[k]
+            changes[end, 0] = change
+            end += change != 0
+        for entry in range(start, end):
+            lead[attributes[entry]] += changes[entry, 0]
+            total += changes[entry, 0]
+    accuracies.start[slot] = start
+    accuracies.length[slot] = end - start
+    accuracies.end = end
     accuracies.total_lead += total - (lead[SHARED] - shared)
 
 
@@ -128,8 +113,14 @@ def _weigh(state: AccuracyState, role: int) -> None:
 
 
 @inlined
+def _reserve(state: AccuracyState, step: Step) -> None:
+    if step.label >= 0:
+        reserve_entries(state.window, state.window.change, 1, state.terms.count)
+
+
+@inlined
 def _reweigh(state: AccuracyState, step: Step) -> None:
     learn_accuracies(state.window, state.terms, step.label, step.weight)
 
 
-BY_ACCURACY = Component(AccuracyState, score=_weigh, reweigh=_reweigh)
+BY_ACCURACY = Component(AccuracyState, score=_weigh, reserve=_reserve, reweigh=_reweigh)

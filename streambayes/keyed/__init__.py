@@ -1,0 +1,1 @@
+"""A model for each value of an attribute, such as a tenant."""
