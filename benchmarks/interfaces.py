@@ -18,6 +18,7 @@ from consumers.monitoring.monitor import Monitor
 from consumers.settings import Settings
 from consumers.web.app import create_app
 from consumers.worker import Worker
+from consumers.worker.models.served import Served, ServedModel
 from tests.consumers.worker.stage import Stage
 
 
@@ -53,7 +54,8 @@ def our_app(kind: str, data: Stream) -> FastAPI:
     model.process(data.rows, data.labels, predict=False)
     monitor.serving(model, None)
     monitor.ready()
-    return create_app(Settings(kafka={"bootstrap_servers": "127.0.0.1:9092"}), monitor.figures)
+    settings = Settings(kafka={"bootstrap_servers": "127.0.0.1:9092"})
+    return create_app(settings, monitor.figures, Served(ServedModel(model)))
 
 
 def post_us(app: FastAPI, data: Stream) -> float:

@@ -59,7 +59,7 @@ def work(settings: Settings, events: int) -> float:
     figures, worker = monitor.figures, Worker(settings, monitor)
     if settings.http.enabled:
         figures.history.recent.extend(full_history(monitor))
-    with serve(settings, monitor):
+    with serve(settings, monitor, worker.served):
         thread = threading.Thread(target=worker.run)
         thread.start()
         marks = []

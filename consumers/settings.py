@@ -8,7 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, FilePath, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FilePath,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, from_json
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
@@ -55,18 +63,21 @@ class ModelSettings(BaseModel):
     kind: Literal["naive", "weighted", "gaussian", "adaptive"] = "adaptive"
     name: str | None = None
     loss: dict[str, Any] | None = None
+    classes: list[bool | int | float | str] | None = Field(None, min_length=1)
+
+    @property
+    def title(self) -> str:
+        return self.name or self.kind
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {key: _parsed(value) for key, value in (self.model_extra or {}).items()}
 
     def build(self, **defaults: Any) -> sb.BayesClassifier:
         import streambayes as sb
 
-        given = {key: _parsed(value) for key, value in (self.model_extra or {}).items()}
-        arguments = defaults | given
-        kind = sb.MODELS[self.kind]
-        known = list(kind()._get_params())
-        for key in arguments.keys() - known:
-            raise UserError(f'model kind "{self.kind}": {_unknown(key, [*known, "kind", "loss"])}')
         try:
-            model = kind(**arguments)
+            model = sb.build_model(self.kind, defaults | self.arguments)
             self.decision_rule(model)
         except (TypeError, ValueError) as error:
             raise UserError(f'model kind "{self.kind}": {error}') from None
@@ -95,6 +106,7 @@ class InternalTopics(NamedTuple):
     models: str
     state: str
     join: str
+    waiting: str
 
 
 class Settings(BaseModel):
@@ -115,11 +127,17 @@ class Settings(BaseModel):
     def internal_topics(self) -> InternalTopics:
         return InternalTopics(*(f"{self.kafka.group}-{role}" for role in InternalTopics._fields))
 
-    def build_challengers(self) -> dict[str, sb.BayesClassifier]:
-        models = {each.name or each.kind: each.build() for each in self.challengers}
-        if len(models) < len(self.challengers):
-            raise UserError("two [[challengers]] have the same name; give each its own `name`")
-        return models
+    @property
+    def awaits_labels(self) -> bool:
+        """Whether an event that has no label waits for one."""
+        return self.topics.labels is not None
+
+    @field_validator("challengers")
+    @classmethod
+    def _named_apart(cls, challengers: list[ModelSettings]) -> list[ModelSettings]:
+        if len({each.title for each in challengers}) < len(challengers):
+            raise ValueError("two have the same name; give each its own `name`")
+        return challengers
 
 
 class _WithEnvironment(BaseSettings, Settings):

@@ -7,6 +7,7 @@ import streambayes as sb
 from consumers.monitoring.metrics import FiguresCollector
 from consumers.monitoring.monitor import Monitor
 from consumers.monitoring.status import status
+from consumers.worker.models.served import Served, ServedModel
 
 
 def stream(rows, classes=3, seed=0, spread=0.4):
@@ -21,7 +22,9 @@ class Rig:
         self.now = 1_800_000_000.0
         self.model = model or sb.NaiveBayes()
         self.risk = loss and sb.MinimumRisk(self.model, loss)
-        self.monitor = Monitor(challengers, lambda: self.now)
+        self.challengers = challengers or {}
+        self.served = Served(ServedModel(self.model, self.risk))
+        self.monitor = Monitor(list(self.challengers), lambda: self.now)
         self.figures = self.monitor.figures
         self.monitor.serving(self.model, self.risk)
         self.monitor.ready()
@@ -30,7 +33,10 @@ class Rig:
         y = y or [None] * len(X)
         answers = self.model.process(X, y)
         decisions = self.risk and self.risk.decide(answers)
-        return self.monitor.predicted(X, y, answers, decisions, receipts=receipts)
+        others = {name: model.process(X, y) for name, model in self.challengers.items()}
+        return self.monitor.predicted(
+            X, y, answers, decisions, challengers=others, receipts=receipts
+        )
 
     def feed(self, X, y=None, size=200):
         """A committed batch a second."""

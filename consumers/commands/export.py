@@ -17,7 +17,7 @@ def export(
     from consumers.files.output import replacing
     from consumers.kafka import connect
     from consumers.settings import load_settings
-    from consumers.worker.restore import committed_model
+    from consumers.worker.models.committed import committed_model
 
     settings = load_settings(config)
     with closing(connect(settings.kafka)) as client:

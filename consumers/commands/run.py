@@ -29,7 +29,7 @@ def run(
     from consumers.worker import Worker
 
     configure_logging(settings.log)
-    monitor = Monitor(settings.build_challengers())
+    monitor = Monitor([each.title for each in settings.challengers])
     worker = Worker(settings, monitor)
 
     def stop(*_: object) -> None:
@@ -38,7 +38,7 @@ def run(
 
     _on_signals(stop)
     # The worker has its own thread, so that a signal handler never runs inside a client's call.
-    with serve(settings, monitor), ThreadPoolExecutor(1, "worker") as thread:
+    with serve(settings, monitor, worker.served), ThreadPoolExecutor(1, "worker") as thread:
         gc.freeze()
         thread.submit(worker.run, until_idle).result()
 

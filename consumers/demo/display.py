@@ -29,7 +29,7 @@ def summary(figures: Figures, seconds: float) -> RenderableType:
         return "Stopped before the first event."
     models = _table("Model", f"Last {figures.window.rows:,} labels")
     served, majority, previous, *challengers = figures.accuracy
-    models.add_row(f"{type(figures.model).__name__} (served)", percent(served))
+    models.add_row(f"{figures.model_name} (served)", percent(served))
     for name, accuracy in zip(figures.challengers, challengers, strict=True):
         models.add_row(name, percent(accuracy))
     models.add_row("majority class", percent(majority))

@@ -40,8 +40,10 @@ def run_demo(events: int | None, port: int | None) -> None:
         )
         configure_logging(settings.log)
         logging.getLogger("streambayes").setLevel(logging.INFO)  # it says when it compiles
-        monitor = Monitor(settings.build_challengers())
-        console.print("Dashboard:", stack.enter_context(serve(settings, monitor)), style="bold")
+        monitor = Monitor([each.title for each in settings.challengers])
+        worker = Worker(settings, monitor)
+        address = stack.enter_context(serve(settings, monitor, worker.served))
+        console.print("Dashboard:", address, style="bold")
 
         client = stack.enter_context(closing(connect(settings.kafka)))
         producer = stack.enter_context(closing(client.producer()))
@@ -50,13 +52,11 @@ def run_demo(events: int | None, port: int | None) -> None:
         console.print(f"At event {feeder.first_drift:,}, {stream.DRIFT}.")
         if events is None:
             console.print(f"Paced at {RATE} events a second. Ctrl-C ends the demo.")
-        settings.model.build().warm_up()
-        monitor.warm_up()
+        worker.warm_up()
 
         stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
-        worker = Worker(settings, monitor)
         working = stack.enter_context(ThreadPoolExecutor(1, "worker")).submit(worker.run)
         working.add_done_callback(lambda _: stopping.set())
         try:

@@ -60,7 +60,10 @@ class Figures:
         self.worker = f"{socket.gethostname()}:{os.getpid()}"
         self.challengers = list(challengers)
         self.codebook = Codebook()
-        self.model: sb.BayesClassifier | None = None
+        self.challenger_labels: dict[str, float] = {}
+        self.model_name = "model"
+        self.model_version = 0
+        self.read_weights: Callable[[], dict] = dict
         self.risk: sb.MinimumRisk | None = None
 
         self.process = Totals()  # since this process started
@@ -145,13 +148,12 @@ class Figures:
 
     def summarise(self) -> None:
         """Bring `window`, `accuracy` and `weights` up to date, if anything was learned."""
-        model, rows = self.model, self._latest
-        if self._summarised == (self.process.labels, model):
+        rows = self._latest
+        if self._summarised == (self.process.labels, self.read_weights):
             return
-        self._summarised = (self.process.labels, model)
-        if model is not None:
-            top = heapq.nlargest(TRACKED_WEIGHTS, model.weights.items(), key=itemgetter(1))
-            self.weights = {short_name(name): float(weight) for name, weight in top}
+        self._summarised = (self.process.labels, self.read_weights)
+        top = heapq.nlargest(TRACKED_WEIGHTS, self.read_weights().items(), key=itemgetter(1))
+        self.weights = {short_name(name): float(weight) for name, weight in top}
         if rows is not None:
             self.window = Tally.of(rows, self.codebook.labels, self.cost)
             hits = (rows.guesses == rows.true[:, None]).sum(axis=0).tolist()

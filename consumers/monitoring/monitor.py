@@ -31,26 +31,31 @@ class Monitor:
 
     def __init__(
         self,
-        challengers: Mapping[str, sb.BayesClassifier] | None = None,
+        challengers: Sequence[str] = (),
         clock: Callable[[], float] = time.time,
     ) -> None:
-        names = list(challengers or {})
+        names = list(challengers)
         self.figures = Figures(names, clock)
         self._codebook = self.figures.codebook
-        self._rivals = Rivals(self._codebook, challengers or {})
+        self._rivals = Rivals(self._codebook, names)
         self._receipts = Receipts(self._codebook, names)
         self._begin()
 
-    def warm_up(self) -> None:
-        """Compile the challengers' kernels. Call it before joining the group."""
-        self._rivals.warm_up()
-
-    def serving(self, model: sb.BayesClassifier, risk: sb.MinimumRisk | None = None) -> None:
+    def serving(
+        self, model: sb.BayesClassifier, risk: sb.MinimumRisk | None = None, version: int = 1
+    ) -> None:
         """The model that now answers, and its decision rule. Call it after every swap."""
         # A receipt from another worker may name any class or decision.
         loss = (risk and risk.loss) or {}
         self._codebook.encode([*model.classes, *(name for row in loss.values() for name in row)])
-        self.figures.model, self.figures.risk = model, risk
+        self.figures.model_name = type(model).__name__
+        self.figures.model_version = version
+        self.figures.read_weights = lambda: model.weights
+        self.figures.risk = risk
+
+    def challenger_labels(self, labels: Mapping[str, float]) -> None:
+        """How many of the group's labels each challenger has learned."""
+        self.figures.challenger_labels = dict(labels)
 
     def predicted(
         self,
@@ -59,6 +64,7 @@ class Monitor:
         answers: sb.Answers,
         decisions: sb.Decisions | None = None,
         *,
+        challengers: Mapping[str, sb.Answers] | None = None,
         receipts: bool = False,
     ) -> list[bytes]:
         """A batch of events was answered. Rows that came with their label are scored now.
@@ -71,7 +77,7 @@ class Monitor:
         if not rows or (not receipts and labels[0] is None and labels.count(None) == len(rows)):
             return []
         true = self._codebook.encode(labels)
-        guesses = self._rivals.process(rows, labels, true)
+        guesses = self._rivals.process(true, challengers or {})
         outcomes = Outcomes.of(self._codebook, true, answers, decisions, guesses)
         has_label = true != NONE
         if has_label.all():
@@ -91,11 +97,11 @@ class Monitor:
         if not rows:
             return
         true = self._codebook.encode(labels)
-        self._rivals.learn(rows, labels, true)
+        self._rivals.learn(true)
         self._outcomes.append(self._receipts.read(receipts, true))
         self._delays.append(np.asarray(delays, float))
 
-    def dead_letter(self, reason: str, detail: str, source: str = "") -> None:
+    def dead_letter(self, reason: str, detail: str, source: str = "", value: bytes = b"") -> None:
         """`reason` is a fixed code such as "bad_json"; `source` reads like "events/0@17"."""
         counts = self._staged.dead_letters
         counts[reason] = counts.get(reason, 0) + 1
@@ -139,7 +145,7 @@ class Monitor:
         """Unread messages by (topic, partition), for exactly the partitions that are owned."""
         self.figures.lag = dict(messages)
 
-    def pending(self, events: int) -> None:
+    def pending(self, events: int, labels: int = 0) -> None:
         """How many events wait for their label."""
         self.figures.pending = events
 

@@ -19,9 +19,10 @@ from consumers.web.access import Access
 
 if TYPE_CHECKING:
     from consumers.settings import Settings
+    from consumers.worker.models.served import Served
 
 
-def create_app(settings: Settings, figures: Figures) -> FastAPI:
+def create_app(settings: Settings, figures: Figures, served: Served) -> FastAPI:
     # FastAPI's pages for the OpenAPI document load scripts from the internet, so they are off.
     app = FastAPI(
         title="streambayes",
@@ -32,7 +33,7 @@ def create_app(settings: Settings, figures: Figures) -> FastAPI:
     )
     app.add_middleware(Access, token=settings.http.read_token())
     app.add_middleware(RequestBodyLimitMiddleware, settings.http.max_body_bytes)
-    predict.add_route(app, figures, settings.messages)
+    predict.add_route(app, served, settings.messages)
     app.include_router(dashboard.router(figures, settings), include_in_schema=False)
 
     registry = CollectorRegistry()

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 import streambayes as sb
 from consumers.messages import Decoder, MessageSettings, encode_predictions
 from consumers.messages.predictions import json_keys
-from consumers.monitoring.figures import Figures
 from consumers.scoring import Label
+from consumers.worker.models.served import Served
 
 MAX_EVENTS = 10_000
 MAX_EXPLAINED = 100
@@ -36,7 +36,7 @@ class Prediction(BaseModel):
     ] = {}
 
 
-def add_route(app: FastAPI, figures: Figures, messages: MessageSettings) -> None:
+def add_route(app: FastAPI, served: Served, messages: MessageSettings) -> None:
     decoder = Decoder(messages)
 
     async def predict(request: Request) -> Response:
@@ -46,9 +46,9 @@ def add_route(app: FastAPI, figures: Figures, messages: MessageSettings) -> None
         )
         body = await request.body()
         if explain or len(body) > INLINE_BYTES:
-            reply = await run_in_threadpool(_answer, figures, decoder, body, explain)
+            reply = await run_in_threadpool(_answer, served, decoder, body, explain)
         else:
-            reply = _answer(figures, decoder, body, explain)
+            reply = _answer(served, decoder, body, explain)
         return Response(reply, media_type="application/json")
 
     # The plain route answers, without the cost of FastAPI's injection. The other documents it.
@@ -67,10 +67,10 @@ def add_route(app: FastAPI, figures: Figures, messages: MessageSettings) -> None
     )
 
 
-def _answer(figures: Figures, decoder: Decoder, body: bytes, explain: bool) -> bytes:
-    model, risk = figures.model, figures.risk
-    if model is None or not figures.ready:
+def _answer(served: Served, decoder: Decoder, body: bytes, explain: bool) -> bytes:
+    if served.current is None:
         raise HTTPException(503, "the model is not restored yet", {"Retry-After": "1"})
+    model, risk, _ = served.current
     many = body.lstrip().startswith(b"[")
     values = _members(body) if many else [body]
     if not values:
@@ -85,7 +85,8 @@ def _answer(figures: Figures, decoder: Decoder, body: bytes, explain: bool) -> b
         answers = model.process(events.features) if many else _one(model, events.features[0])
     except sb.BadRows as error:
         raise _unusable({i: ("bad_value", why) for i, why in error.reasons.items()}, many) from None
-    replies = encode_predictions(events.ids, answers, risk.decide(answers) if risk else None)
+    decisions = risk.decide(answers, events.features) if risk else None
+    replies = encode_predictions(events.ids, answers, decisions)
     if explain:
         replies = [
             reply[:-1] + b',"explanation":' + _explanation(model, features) + b"}"

@@ -19,17 +19,18 @@ from consumers.web.app import create_app
 if TYPE_CHECKING:
     from consumers.monitoring.monitor import Monitor
     from consumers.settings import Settings
+    from consumers.worker.models.served import Served
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serve(settings: Settings, monitor: Monitor) -> Iterator[str | None]:
+def serve(settings: Settings, monitor: Monitor, served: Served) -> Iterator[str | None]:
     """Serve HTTP while the block runs. Logs and yields the address, or None if it is turned off."""
     if not settings.http.enabled:
         yield None
         return
-    app = create_app(settings, monitor.figures)
+    app = create_app(settings, monitor.figures, served)
     config = uvicorn.Config(
         app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=2
     )

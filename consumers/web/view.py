@@ -34,7 +34,7 @@ def view(figures: Figures, settings: Settings, span: str, utc_offset: int) -> di
             "numbers": _numbers(figures),
             "letters": [letter._asdict() for letter in reversed(figures.dead_letters)],
         }
-    model = type(figures.model).__name__ if figures.model is not None else "model"
+    model = figures.model_name
     group, shifts = figures.group(), figures.shift.report()
     example = figures.shift.example
     return document | {

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from consumers.errors import UserError
 from consumers.kafka.client import Partition, Producer
-from consumers.worker.outbox import Output
+from consumers.worker.state.store import Output
 
 
 def commit(

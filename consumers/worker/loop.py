@@ -2,31 +2,42 @@
 
 import logging
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from consumers.kafka import connect
-from consumers.kafka.errors import Interrupted
+from consumers.kafka.errors import Interrupted, RecordRefused
 from consumers.messages import Decoder
-from consumers.monitoring.monitor import Monitor
 from consumers.settings import Settings
+from consumers.worker.connection import Connection
 from consumers.worker.member import Member
-from consumers.worker.models import Blueprint
+from consumers.worker.models.lineup import Definitions
+from consumers.worker.models.served import Served
+from consumers.worker.observer import Observer
+from consumers.worker.state.follower import Follower
 from consumers.worker.topics import prepare_topics
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 1.0
+SMALLEST_RECORD_LIMIT = 16_384
 
 
 class Worker:
-    """Runs in whichever thread calls `run`. Any other thread may call `stop`."""
+    """Runs in whichever thread calls `run`. Any other thread may call `stop` and read `served`."""
 
-    def __init__(self, settings: Settings, monitor: Monitor) -> None:
-        self._settings, self._monitor = settings, monitor
-        self._blueprint = Blueprint(settings)
+    def __init__(self, settings: Settings, observer: Observer) -> None:
+        self.served = Served()
+        self._settings = settings
+        self._observer = observer
+        self._definitions = Definitions(settings)
         self._decoder = Decoder(settings.messages, settings.registry)
         self._stopping = threading.Event()
-        self._connected = False
+        self._keyed_topics: set[str] = set()
+        self._has_connected = False
+
+    def warm_up(self) -> None:
+        """Compile the models' kernels. `run` does so before it joins, so that no peer waits."""
+        self._definitions.warm_up()
 
     def stop(self) -> None:
         """Make `run` commit what it has read, leave the group and return."""
@@ -36,27 +47,52 @@ class Worker:
         """Work until `stop`, or until caught up. Raises `UserError` where no retry can help."""
         while not self._stopping.is_set():
             try:
-                self._join_and_work(until_idle)
+                with ExitStack() as resources:
+                    Member(self._connect(resources), self._stopping, until_idle).run()
                 return
+            except RecordRefused as error:
+                log.warning("%s; %s", error, self._adapt_to(error))
             except Interrupted as error:
-                if not self._connected:
+                if not self._has_connected:
                     raise
                 log.warning("%s; going back to the last commit", error)
-            finally:
-                self._monitor.ready(False)
-            self._monitor.heartbeat()
+            self._observer.heartbeat()
             self._stopping.wait(RETRY_SECONDS)
 
-    def _join_and_work(self, until_idle: bool) -> None:
-        with closing(connect(self._settings.kafka)) as client:
-            self._connected = True
-            layout = prepare_topics(client, self._settings)
-            # Compile before joining, so that the rest of the group never waits for it.
-            self._blueprint.empty.warm_up()
-            self._monitor.warm_up()
-            with closing(client.consumer(member=True)) as consumer:
-                consumer.subscribe(list(layout.roles))
-                log.info("joining group '%s'", self._settings.kafka.group)
-                Member(
-                    self._blueprint, self._decoder, self._monitor, client, consumer, self._stopping
-                ).run(until_idle)
+    def _connect(self, resources: ExitStack) -> Connection:
+        settings = self._settings
+        client = resources.enter_context(closing(connect(settings.kafka)))
+        self._has_connected = True
+        layout = prepare_topics(client, settings)
+        self.warm_up()
+        follower = resources.enter_context(closing(Follower(settings, client)))
+        follower.read_ahead()
+        consumer = resources.enter_context(closing(client.consumer(member=True)))
+        consumer.subscribe(list(layout.roles))
+        log.info("joining group '%s'", settings.kafka.group)
+        return Connection(
+            settings=settings,
+            client=client,
+            consumer=consumer,
+            follower=follower,
+            decoder=self._decoder,
+            definitions=self._definitions,
+            served=self.served,
+            observer=self._observer,
+            keyed_topics=self._keyed_topics,
+        )
+
+    def _adapt_to(self, error: RecordRefused) -> str:
+        """Write from now on what the broker may take, and say how. Raises if nothing is left."""
+        kafka = self._settings.kafka
+        if error.reason == "too_large" and kafka.max_record_bytes > SMALLEST_RECORD_LIMIT:
+            limit = max(kafka.max_record_bytes // 2, SMALLEST_RECORD_LIMIT)
+            smaller = kafka.model_copy(update={"max_record_bytes": limit})
+            self._settings = self._settings.model_copy(update={"kafka": smaller})
+            return f"going on with kafka.max_record_bytes = {limit}"
+        outputs = {self._settings.topics.predictions, self._settings.topics.dead_letters}
+        unkeyed = (error.topics & outputs) - self._keyed_topics
+        if error.reason == "invalid" and unkeyed:
+            self._keyed_topics |= unkeyed
+            return "going on with a key for every record that has none"
+        raise error

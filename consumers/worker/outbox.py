@@ -1,47 +1,116 @@
-"""What the next transaction will write, and the form of a dead letter."""
+"""The predictions and dead letters that the next transaction will write."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterable
 
-from consumers.kafka.client import Headers, Partition
 from consumers.messages import Rejection
+from consumers.settings import Settings
+from consumers.worker.columns import pick
+from consumers.worker.observer import Observer
+from consumers.worker.stages.decode import DeadLetter, Messages
+from consumers.worker.stages.predict import Predicted
+from consumers.worker.state.store import HEADROOM, Output
 
+log = logging.getLogger(__name__)
+
+LATENCY_SAMPLES = 200
 MAX_DETAIL = 500
 MAX_DEAD_KEY = 1024
-HEADROOM = 4096
+TOO_LARGE = Rejection("too_large", "its prediction is over kafka.max_record_bytes")
 
 
-class Output(NamedTuple):
-    """The arguments of one `Producer.send`."""
+class Outbox:
+    """`keyed_topics` take no record without a key, as compacted topics do not."""
 
-    topic: str
-    keys: Sequence[bytes | None]
-    values: Sequence[bytes | None]
-    partition: int | None = None
-    headers: Sequence[Headers | None] | None = None
+    def __init__(self, settings: Settings, observer: Observer, keyed_topics: Collection[str]):
+        self.outputs: list[Output] = []
+        self._topics = settings.topics
+        self._max_size = settings.kafka.max_record_bytes - HEADROOM
+        self._observer = observer
+        self._keyed_topics = keyed_topics
+        self._event_times: list[int] = []
+        self._losses: Counter[str] = Counter()
+        self._committed_losses: Counter[str] = Counter()
+
+    def add_predictions(self, messages: Messages, predicted: Predicted) -> None:
+        if not predicted.predictions:
+            return
+        values = predicted.predictions
+        keys = pick(messages.keys, predicted.positions)
+        if self._topics.predictions in self._keyed_topics:
+            keys = [
+                _key_for(id_, messages, position) if key is None else key
+                for key, id_, position in zip(keys, predicted.ids, predicted.positions, strict=True)
+            ]
+        fitting = self._fitting(keys, values)
+        if len(fitting) < len(values):
+            left_out = set(predicted.positions) - set(pick(predicted.positions, fitting))
+            self.add_dead_letters(messages.dead_letters(dict.fromkeys(left_out, TOO_LARGE)))
+        topic = self._topics.predictions
+        self.outputs.append(Output(topic, pick(keys, fitting), pick(values, fitting)))
+        self._event_times += messages.times[:: len(messages.times) // LATENCY_SAMPLES + 1]
+
+    def add_dead_letters(self, letters: Iterable[DeadLetter]) -> None:
+        for letter in sorted(letters, key=lambda letter: (letter.partition, letter.offset)):
+            reason, detail = letter.rejection
+            self.outputs.append(self._as_record(letter))
+            self._observer.dead_letter(reason, detail, _place(*letter[:2]), letter.value)
+            self._losses[f"sent to '{self._topics.dead_letters}' as {reason}"] += 1
+
+    def add_drops(self, drops: Counter[str]) -> None:
+        for reason, count in drops.items():
+            self._observer.dropped(reason, count)
+            self._losses[f"dropped as {reason}"] += count
+
+    def committed(self) -> None:
+        self._observer.committed(self._event_times)
+        self._committed_losses += self._losses
+        self.outputs = []
+        self._event_times = []
+        self._losses.clear()
+
+    def log_losses(self) -> None:
+        """Sum up what has been committed since the last call."""
+        for what, count in self._committed_losses.items():
+            log.warning("%d %s", count, what)
+        self._committed_losses.clear()
+
+    def _fitting(self, keys: list[bytes | None], values: list[bytes]) -> range | list[int]:
+        longest_key = max(map(len, filter(None, keys)), default=0)
+        if longest_key + max(map(len, values)) <= self._max_size:
+            return range(len(values))
+        sizes = [len(key or b"") + len(value) for key, value in zip(keys, values, strict=True)]
+        return [number for number, size in enumerate(sizes) if size <= self._max_size]
+
+    def _as_record(self, letter: DeadLetter) -> Output:
+        """The original key and value, so that it can be replayed; the rest goes in headers."""
+        topic = self._topics.dead_letters
+        key = letter.key
+        value = letter.value
+        headers = {
+            "reason": letter.rejection.reason,
+            "detail": letter.rejection.detail[:MAX_DETAIL],
+            "topic": letter.partition.topic,
+            "partition": letter.partition.number,
+            "offset": letter.offset,
+        }
+        if key is None and topic in self._keyed_topics:
+            key = _place(letter.partition, letter.offset).encode()
+        if len(key or b"") + len(value) > self._max_size:
+            headers["truncated_from"] = len(value)
+            key = key and key[:MAX_DEAD_KEY]
+            value = value[: self._max_size - MAX_DEAD_KEY]
+        encoded = [(name, str(text).encode(errors="replace")) for name, text in headers.items()]
+        return Output(topic, [key], [value], None, [encoded])
 
 
-class Source(NamedTuple):
-    """One input record."""
-
-    partition: Partition
-    offset: int
-    key: bytes | None
-    value: bytes
+def _place(partition: tuple[str, int], offset: int) -> str:
+    topic, number = partition
+    return f"{topic}/{number}@{offset}"
 
 
-def dead_letter(topic: str, source: Source, rejection: Rejection, max_bytes: int) -> Output:
-    """The original key and value, so that it can be replayed; the rest goes in headers."""
-    key, value = source.key, source.value
-    headers = {
-        "reason": rejection.reason,
-        "detail": rejection.detail[:MAX_DETAIL],
-        "topic": source.partition.topic,
-        "partition": source.partition.number,
-        "offset": source.offset,
-    }
-    if len(key or b"") + len(value) > max_bytes - HEADROOM:
-        headers["truncated_from"] = len(value)
-        key, value = key and key[:MAX_DEAD_KEY], value[: max_bytes - HEADROOM - MAX_DEAD_KEY]
-    encoded = [(name, str(text).encode(errors="replace")) for name, text in headers.items()]
-    return Output(topic, [key], [value], None, [encoded])
+def _key_for(id_: object, messages: Messages, position: int) -> bytes:
+    """For an event that has none: its id, or else its place."""
+    place = _place(messages.partitions[position], messages.offsets[position])
+    return (place if id_ is None else str(id_)).encode()

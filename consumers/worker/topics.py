@@ -1,4 +1,4 @@
-"""Find the user's topics, make the internal ones, and name the seats."""
+"""Find the user's topics, make the internal ones, and name the tasks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,13 +34,18 @@ class Layout:
     def inputs(self) -> list[Partition]:
         return [Partition(topic, n) for topic in self.roles for n in range(self.counts[topic])]
 
-    def seat(self, partition: Partition) -> str:
+    @property
+    def sources(self) -> list[str]:
+        """The tasks that read events or labels."""
+        return self.tasks(p for p in self.inputs if self.roles[p.topic] != "join")
+
+    def task(self, partition: Partition) -> str:
         return f"{self.roles[partition.topic]}-{partition.number}"
 
-    def seats(self, partitions: Iterable[Partition]) -> list[str]:
-        """With events first, so that the first seat is "events-0" wherever that one is owned."""
+    def tasks(self, partitions: Iterable[Partition]) -> list[str]:
+        """With events first, so that the first task is "events-0" wherever that one is owned."""
         ordered = sorted(partitions, key=lambda p: (self.roles[p.topic], p.number))
-        return [self.seat(partition) for partition in ordered]
+        return [self.task(partition) for partition in ordered]
 
 
 def require_topics(
@@ -76,14 +81,15 @@ def prepare_topics(admin: Admin, settings: Settings) -> Layout:
     wanted = [
         Topic(internal.state, slots, "compact", COMPACTED_TUNING),
         Topic(internal.models, 1, "compact", COMPACTED_TUNING),
+        Topic(internal.waiting, slots, "compact", COMPACTED_TUNING),
+        Topic(internal.join, slots, "delete", TRANSIENT_TUNING),
     ]
-    if topics.labels:
-        wanted.append(Topic(internal.join, slots, "delete", TRANSIENT_TUNING))
     counts = ensure_topics(admin, settings.kafka, wanted)
-    if topics.labels and counts[internal.join] != counts[internal.state]:
-        raise UserError(f"'{internal.join}' and '{internal.state}' need equally many partitions")
-    labelled = {internal.join: "join", topics.labels: "labels"} if topics.labels else {}
-    return Layout({topics.events: "events"} | labelled, counts)
+    for name in (internal.waiting, internal.join):
+        if counts[name] != counts[internal.state]:
+            raise UserError(f"'{name}' and '{internal.state}' need equally many partitions")
+    roles = {topics.events: "events", internal.join: "join"}
+    return Layout(roles | ({topics.labels: "labels"} if topics.labels else {}), counts)
 
 
 def lost_state(settings: Settings, topic: str) -> UserError:

@@ -18,7 +18,8 @@ def load(tmp_path):
         (tmp_path / "settings.toml").write_text(text)
         settings = load_settings(tmp_path / "settings.toml")
         settings.model.build()
-        settings.build_challengers()
+        for challenger in settings.challengers:
+            challenger.build()
         return settings
 
     return load

@@ -48,7 +48,7 @@ def test_the_images_health_check_fails_when_the_loop_is_stuck():
     _, *check = json.loads(re.search(r"HEALTHCHECK.*\n *CMD (.*)", DOCKERFILE)[1])
     rig, settings = Rig(), load_settings(ROOT / "docker/worker.toml")
     rig.wait(1)
-    with serve(settings, rig.monitor) as address:
+    with serve(settings, rig.monitor, rig.served) as address:
         environment = {"STREAMBAYES_HTTP__PORT": re.search(r":(\d+)", address)[1]}
         assert subprocess.run([sys.executable, *check], env=environment).returncode == 0
         rig.now += 61

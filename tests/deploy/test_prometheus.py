@@ -47,7 +47,9 @@ def workers():
     rigs = [Rig(loss={"c0": {"c1": 5}}), Rig(challengers={"twin": Rig().model})]
     with ExitStack() as stack:
         yield {
-            stack.enter_context(serve(Settings.model_validate(tables), rig.monitor)): rig
+            stack.enter_context(
+                serve(Settings.model_validate(tables), rig.monitor, rig.served)
+            ): rig
             for rig in rigs
         }
 

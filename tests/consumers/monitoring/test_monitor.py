@@ -49,6 +49,7 @@ def test_an_aborted_transaction_counts_for_nothing():
     assert rig.metric("events_total") == 0
     rig.monitor.aborted()
     rig.model = sb.NaiveBayes()
+    rig.challengers = {"twin": sb.NaiveBayes()}
     rig.feed(X, y)
 
     clean = Rig(challengers={"twin": sb.NaiveBayes()})
@@ -136,7 +137,8 @@ def test_a_challenger_learns_late_labels_as_the_champion_does():
     for start in range(0, 1200, 100):
         rows, labels = X[start : start + 100], y[start : start + 100]
         receipts = rig.predict(rows, receipts=True)
-        rig.model.process(rows, labels, predict=False)
+        for model in (rig.model, *rig.challengers.values()):
+            model.process(rows, labels, predict=False)
         rig.monitor.labelled(rows, labels, receipts)
         rig.monitor.committed()
     rig.wait(1)

@@ -16,7 +16,7 @@ def start():
             settings = Settings.model_validate(
                 {"kafka": {"bootstrap_servers": "unused"}, "http": http or {"port": 0}, **tables}
             )
-            address = stack.enter_context(serve(settings, rig.monitor))
+            address = stack.enter_context(serve(settings, rig.monitor, rig.served))
             return stack.enter_context(httpx.Client(base_url=address, timeout=60, trust_env=False))
 
         yield start

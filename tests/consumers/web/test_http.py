@@ -119,6 +119,8 @@ def test_health_checks_follow_the_worker(start, rig):
 
     assert codes() == [200, 200, 200]
     rig.monitor.ready(False)
+    assert codes() == [200, 503, 200]
+    rig.served.current = None
     assert codes() == [200, 503, 503]
     rig.now += 61
     assert codes()[0] == 503

@@ -21,7 +21,7 @@ from consumers.kafka import connect
 from consumers.monitoring.monitor import Monitor
 from consumers.settings import Settings
 from consumers.worker import Worker
-from consumers.worker.restore import committed_model
+from consumers.worker.models.committed import committed_model
 
 COMMAND = Path(sys.executable).with_name("streambayes")
 
@@ -98,11 +98,12 @@ class Stage:
         for topic in self.topics.values():
             self.producer.list_topics(topic)
         self.processes = []
+        self._workers = {}
         self._scratch = tempfile.TemporaryDirectory()
 
     def _merged(self, tables):
-        names = self.tables | tables
-        return {name: self.tables.get(name, {}) | tables.get(name, {}) for name in names}
+        both = self.tables.keys() & tables.keys() - {"challengers"}
+        return self.tables | tables | {name: self.tables[name] | tables[name] for name in both}
 
     def settings(self, **tables):
         return Settings(**self._merged(tables))
@@ -145,20 +146,29 @@ class Stage:
 
     def drain(self, **tables):
         """Run a new worker in this process until it is idle, and return its figures."""
-        monitor = Monitor()
-        Worker(self.settings(**tables), monitor).run(until_idle=True)
-        return monitor.figures
+        worker, figures = self._new_worker(tables)
+        worker.run(until_idle=True)
+        return figures
+
+    def served(self, figures):
+        """The model that is served by the worker with these figures."""
+        return self._workers[figures].served.current.model
+
+    def _new_worker(self, tables):
+        settings = self.settings(**tables)
+        monitor = Monitor([each.title for each in settings.challengers])
+        self._workers[monitor.figures] = worker = Worker(settings, monitor)
+        return worker, monitor.figures
 
     @contextmanager
     def running(self, **tables):
         """A worker in a thread. Yields its figures once it is ready."""
-        monitor = Monitor()
-        worker = Worker(self.settings(**tables), monitor)
+        worker, figures = self._new_worker(tables)
         with ThreadPoolExecutor(1) as thread:
             outcome = thread.submit(worker.run)
             try:
-                wait_for(lambda: monitor.figures.ready or outcome.done())
-                yield monitor.figures
+                wait_for(lambda: figures.ready or outcome.done())
+                yield figures
             finally:
                 worker.stop()
                 outcome.result()

@@ -7,11 +7,10 @@ import uuid
 
 import pytest
 
-from consumers.kafka.client import Partition, Records
 from consumers.settings import Settings
-from consumers.worker import stored
-from consumers.worker.join import Join
-from consumers.worker.state import Ledger
+from consumers.worker.join import Arrivals, Join, PendingEvent
+from consumers.worker.join.records import decode_parcel
+from consumers.worker.join.restore import JoinRestore
 from tests.consumers.worker.stage import examples, labels_of, unlabelled, wait_for
 
 DAY_MS = 86_400_000
@@ -21,95 +20,116 @@ def settings(**join):
     return Settings(kafka={"bootstrap_servers": "unused", "max_record_bytes": 16_384}, join=join)
 
 
-def alone(**join):
-    return Join(settings(**join), 1, Ledger(frozenset([0])))
+def opened(owned=(0,), slots=1, log=(), **tables):
+    join = Join(settings(**tables), slots, owned)
+    for slot, key, value in log:
+        if slot in owned:
+            join.apply(key, value)
+    join.open()
+    return join
 
 
-def entries(*numbers, padding=""):
-    contents = [[n, padding] for n in numbers]
-    return list(zip([b"%d" % n for n in numbers], stored.entries(numbers, contents), strict=True))
+def events(*numbers, padding=""):
+    """Each has its number for its id and its time."""
+    return Arrivals(numbers, numbers, [PendingEvent([n, padding], b"") for n in numbers])
+
+
+def labels(*numbers):
+    return Arrivals(numbers, numbers, numbers)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_any_order_route_and_restart_matches_each_pair_once(seed):
     chance = random.Random(seed)
-    slots = [frozenset([0, 1]), frozenset([2])]
-    joins = [Join(settings(), 3, Ledger(owned)) for owned in slots]
-    messages = [("events", n) for n in range(300)]
-    messages += [("labels", n) for n in range(100, 400) for _ in range(1 + n % 2)]
+    slots = [(0, 1), (2,)]
+    joins = [opened(owned, 3) for owned in slots]
+    messages = [(events(n, padding="x" * 2000), labels()) for n in range(300)]
+    messages += [(events(), labels(n)) for n in range(100, 400) for _ in range(1 + n % 2)]
     chance.shuffle(messages)
     log, matched = [], []
 
-    def commit(join):
-        for topic, keys, values, slot, _ in list(join.outputs()):
-            assert all(len(value or b"") < 16_384 for value in values)
-            if topic.endswith("state"):
-                log.append(Records(Partition(topic, slot), [], keys, values, []))
-            else:
-                for key, value in zip(keys, values, strict=True):
-                    joins[slot == 2].receive(key, value)
+    def process(join, *arguments):
+        matches = join.process(*arguments).matches
+        matched.extend(zip(matches.events, matches.labels, strict=True))
 
-    for turn, (side, number) in enumerate(messages, 1):
-        getattr(chance.choice(joins), f"add_{side}")(entries(number, padding="x" * 2000))
+    def commit(join):
+        for topic, keys, values, slot, _ in join.take_changes():
+            assert all(len(value or b"") < 16_384 for value in values)
+            if topic.endswith("waiting"):
+                log.extend((slot, *record) for record in zip(keys, values, strict=True))
+            else:
+                process(joins[slot == 2], list(map(decode_parcel, values)), events(), labels())
+
+    for turn, arrivals in enumerate(messages, 1):
+        process(chance.choice(joins), [], *arrivals)
         if chance.random() < 0.02 or turn == len(messages):
             for join in joins * 2:
                 commit(join)
-            matched += [pair for join in joins for pair in join.matches]
-            ledgers = [Ledger(owned) for owned in slots]
-            for records in log:
-                for ledger in ledgers:
-                    ledger.apply(records)
-            assert [each.events for each in ledgers] == [join.events.entries for join in joins]
-            joins = [Join(settings(), 3, ledger) for ledger in ledgers]
+            before = [join.events.entries for join in joins]
+            joins = [opened(owned, 3, log) for owned in slots]
+            assert [join.events.entries for join in joins] == before
 
-    assert all(event == label for event, label in matched)
-    assert sorted(stored.entry_time(event) for event, _ in matched) == list(range(100, 300))
+    assert all(event.features[0] == label for event, label in matched)
+    assert sorted(label for _, label in matched) == list(range(100, 300))
     assert sum(len(join.events) for join in joins) == 100
 
 
 def test_repeats_are_counted():
-    join = alone()
-    join.add_events(entries(1, 1))
-    join.add_labels(entries(1, 1, 2, 2))
-    assert len(join.matches) == 1
-    assert join.drops == {"duplicate_event": 1, "duplicate_label": 2}
+    joined = opened().process([], events(1, 1), labels(1, 1, 2, 2))
+    assert joined.matches.labels == [1]
+    assert joined.drops == {"duplicate_event": 1, "duplicate_label": 2}
 
 
 def test_expiry_follows_event_time_but_waits_for_the_slowest_input():
-    join, sources = alone(expire_seconds=1), ["events-0", "labels-0"]
-    join.add_labels(entries(50))
-    join.add_events(entries(100, 2000, 5000))
-    for marks, left in [
+    join, sources = opened(expire_seconds=1), ["events-0", "labels-0"]
+    drops = join.process([], events(100, 2000, 5000), labels(50)).drops
+    for watermarks, left in [
         ({"events-0": 10**9}, 3),
         ({"labels-0": 1500}, 2),
         ({"labels-0": 10**9}, 1),
     ]:
-        join.announce(marks)
-        join.expire(sources)
+        drops += join.expire(watermarks, sources).drops
         assert len(join.events) == left
-    assert join.drops == {"expired": 2, "unmatched_label": 1}
+    assert drops == {"expired": 2, "unmatched_label": 1}
 
 
 def test_the_caps_drop_the_oldest():
-    join = alone(max_pending=3, max_megabytes=0.01)
-    join.add_events(entries(1, 2, 3, 4, 5))
-    join.trim()
+    join = opened(max_pending=3, max_megabytes=0.01)
+    drops = join.process([], events(1, 2, 3, 4, 5), labels()).drops
     assert list(join.events.entries) == [b"3", b"4", b"5"]
-    join.add_events(entries(6, 7, padding="x" * 6000) + entries(8, padding="x" * 20_000))
-    join.trim()
+    drops += join.process([], events(6, 7, padding="x" * 6000), labels()).drops
+    drops += join.process([], events(8, padding="x" * 20_000), labels()).drops
     assert list(join.events.entries) == [b"7"]
-    assert +join.drops == {"evicted": 6, "too_large": 1}
+    assert drops == {"evicted": 6, "too_large": 1}
 
 
 def test_a_pending_event_of_8_attributes_takes_under_500_bytes():
     count = 20_000
-    features = {f"attribute_{n:02}": n + 0.5 for n in range(8)}
-    join = alone()
-    ids = [str(uuid.uuid4()).encode() for _ in range(count)]
-    packed = stored.entries(range(count), [(features, bytes(44))] * count)
-    join.add_events(zip(ids, packed, strict=True))
+    event = PendingEvent({f"attribute_{n:02}": n + 0.5 for n in range(8)}, bytes(44))
+    join = opened()
+    ids = [uuid.uuid4() for _ in range(count)]
+    join.process([], Arrivals(ids, range(count), [event] * count), labels())
     table = join.events.entries
     assert sum(map(sys.getsizeof, [table, *table, *table.values()])) / count < 420
+
+
+def test_events_are_predicted_while_the_join_is_restored(make_stage, client_name, monkeypatch):
+    stage, rows = make_stage(client_name, 2, 1, model={"kind": "naive"}), examples(200)
+    stage.send("events", unlabelled(rows[:100]))
+    stage.drain()
+    with monkeypatch.context() as slow:
+        slow.setattr(JoinRestore, "advance", lambda *_: time.sleep(0.01))
+        with stage.running() as figures:
+            for part in (rows[100:150], rows[150:]):
+                stage.send("events", unlabelled(part))
+                stage.send("labels", labels_of(part))
+                wait_for(lambda last=part[-1]["id"]: last in {p["id"] for p in stage.predictions()})
+            stage.send("labels", labels_of(rows[:100]))
+            assert figures.group().labels == 0
+            slow.undo()
+            wait_for(lambda: figures.group().labels == 200)
+    totals = stage.drain().group()
+    assert (totals.events, totals.labels, totals.dropped) == (200, 200, {})
 
 
 def test_drops_are_counted_and_logged_and_an_idle_label_topic_stalls_nothing(
@@ -125,7 +145,7 @@ def test_drops_are_counted_and_logged_and_an_idle_label_topic_stalls_nothing(
         wait_for(lambda: sum(figures.group().dropped.values()) == 12)
     assert len(stage.predictions()) == 31
     assert figures.group().dropped == {"expired": 10, "unmatched_label": 1, "no_id": 1}
-    assert "dropped from the label join as expired" in caplog.text
+    assert "dropped as expired" in caplog.text
     assert stage.drain().pending == 20
 
 

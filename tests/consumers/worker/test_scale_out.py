@@ -15,8 +15,8 @@ from tests.consumers.worker.stage import (
 )
 
 
-def learned(figures):
-    return sum(figures.model.class_counts.values())
+def learned(stage, figures):
+    return sum(stage.served(figures).class_counts.values())
 
 
 @pytest.mark.parametrize(
@@ -40,11 +40,11 @@ def test_workers_serve_one_model_and_count_a_warm_start_once(make_stage, client,
             wait_for(lambda: first.ready and 0 < len(first.lag) < 11)
             stage.send("events", [*events[100:400], *unlabelled(events[400:])])
             stage.send("labels", labels_of(events[400:700]))
-            wait_for(lambda: learned(first) == learned(second) == 700)
+            wait_for(lambda: learned(stage, first) == learned(stage, second) == 700)
             assert first.process.events and second.process.events
         stage.send("labels", labels_of(events[700:]))
         wait_for(lambda: first.group().labels == 900)
-        assert learned(first) == 1000
+        assert learned(stage, first) == 1000
 
     learn(single, events[100:])
     assert_same_statistics(stage.export(), single)
@@ -56,7 +56,7 @@ def test_a_worker_without_a_partition_still_serves_the_model(make_stage):
     stage = make_stage()
     with stage.running() as first, stage.running() as second:
         stage.send("events", examples(50))
-        wait_for(lambda: learned(first) == learned(second) == 50)
+        wait_for(lambda: learned(stage, first) == learned(stage, second) == 50)
     assert first.process.events + second.process.events == 50
 
 
@@ -69,7 +69,7 @@ def test_added_partitions_keep_the_model(make_stage):
     wait_for(lambda: len(stage.producer.list_topics(topic).topics[topic].partitions) == 3)
     stage.send("events", unlabelled(events[50:]), partition=2)
     stage.send("labels", labels_of(events))
-    assert learned(stage.drain()) == 100
+    assert learned(stage, stage.drain()) == 100
 
 
 def test_a_warm_start_of_another_kind_is_refused(make_stage, tmp_path):

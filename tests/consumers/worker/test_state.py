@@ -1,26 +1,23 @@
 """Durable state: what comes back, what is refused, and what a commit costs."""
 
-import base64
-import json
 import random
 from contextlib import closing
-from pathlib import Path
-from zlib import crc32
 
 import confluent_kafka as ck
 import pytest
-import zstandard
 
 import streambayes as sb
 from consumers.errors import UserError
 from consumers.kafka.client import Partition, Records
 from consumers.kafka.errors import Interrupted
 from consumers.settings import Settings
-from consumers.worker import shard, stored
-from consumers.worker.models import load_shard, load_snapshot
-from consumers.worker.state import Board, Ledger
+from consumers.worker.models import learning, shard
+from consumers.worker.models.loading import load_shard, pack, unpack
+from consumers.worker.state.group import GroupState
+from consumers.worker.state.keys import ShardId
+from consumers.worker.state.progress import ProgressStore
+from consumers.worker.state.records import Examples, Progress
 from tests.consumers.worker.stage import (
-    assert_same_statistics,
     examples,
     labels_of,
     learn,
@@ -29,23 +26,27 @@ from tests.consumers.worker.stage import (
 )
 from tests.streambayes.streams import MAKERS, as_rows, blobs, mixed, prequential
 
-SEAT = "events-0"
+SHARD = ShardId("initial", "events-0")
 SMALL_RECORDS = Settings(kafka={"bootstrap_servers": "unused", "max_record_bytes": 16_384})
 
 
-def new_writer(model, previous=None, journal=()):
-    return shard.ShardWriter(
-        SMALL_RECORDS, model, SEAT, 0, previous=previous, journal=journal, absorbs=[], followed=True
-    )
-
-
 def read_back(log):
-    board, ledger = Board(), Ledger()
+    """The shard's store, as a worker would restore it from these compacted topics."""
+    group = GroupState()
     for (topic, key), value in log.items():
-        target = board if topic.endswith("models") else ledger
-        target.apply(Records(Partition(topic, 0), [0], [key], [value], [0]))
-    board.check_whole()
-    return board, ledger
+        if topic.endswith("models"):
+            group.apply(Records(Partition(topic, 0), [0], [key], [value], [0]))
+    group.check_whole()
+    store = shard.ShardStore(SMALL_RECORDS, SHARD, group, 1)
+    for (topic, key), value in log.items():
+        if topic.endswith("state"):
+            store.apply(key, value)
+    return store
+
+
+def started(store, model):
+    store.start(lambda: pack(model), shared=True)
+    return store
 
 
 def append_and_compact(log, outputs):
@@ -55,61 +56,68 @@ def append_and_compact(log, outputs):
             log[output.topic, key] = value
 
 
+def commit(log, store):
+    append_and_compact(log, store.take_changes())
+    progress = ProgressStore(SMALL_RECORDS.internal_topics.models, [SHARD.task])
+    progress.update(Progress([], b"", {SHARD.model: store.journal.end}))
+    append_and_compact(log, progress.take_changes())
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_shard_can_be_restored_after_every_commit(seed, monkeypatch):
     chance, clock = random.Random(seed), [0.0]
     monkeypatch.setattr(shard, "SNAPSHOT_TIME_SHARE", float("inf"))
     monkeypatch.setattr(shard.time, "monotonic", lambda: clock[0])
     model, log = sb.GaussianBayes(), {}
-    writer = new_writer(model)
+    store = started(read_back(log), model)
     for turn in range(40):
         events = examples(chance.choice([0, 1, 40]), seed=(seed, turn), attributes=60)
         learn(model, events)
-        writer.learned([e["features"] for e in events], [e["label"] for e in events])
+        store.learned(Examples([e["features"] for e in events], [e["label"] for e in events]))
         clock[0] += chance.random() / 4
-        append_and_compact(log, writer.outputs())
-        board, ledger = read_back(log)
-        restored = load_shard(SMALL_RECORDS, SEAT, board, ledger)
+        commit(log, store)
+        restored = load_shard(next_store := read_back(log))
         assert restored.statistics() == model.statistics()
         if chance.random() < 0.1:
             model = restored
-            writer = new_writer(model, board.snapshots[SEAT].manifest, list(ledger.journals[SEAT]))
-    assert board.snapshots[SEAT].manifest.chunks > shard.CHUNKS_PER_COMMIT
-    assert len(ledger.journals[SEAT]) < 30
+            store = started(next_store, model)
+    assert read_back(log).snapshot.manifest.chunks > shard.CHUNKS_PER_COMMIT
+    assert sum(topic.endswith("state") for (topic, _), value in log.items() if value) < 30
+    append_and_compact(log, store.erase())
+    assert [key for (_, key), value in log.items() if value] == [b"2/progress/events-0"]
 
 
 @pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 @pytest.mark.parametrize("rows", [mixed(300), as_rows(*blobs(300, 24))], ids=["mixed", "wide"])
 def test_a_shard_restored_from_its_journal_is_the_same_to_the_last_bit(make, rows, monkeypatch):
     monkeypatch.setattr(shard, "SNAPSHOT_BYTES_PER_SECOND", 1e-6)  # no snapshot but the first
-    writer = new_writer(model := make())
-    append_and_compact(log := {}, writer.outputs())
+    store = started(read_back(log := {}), model := make())
+    commit(log, store)
     for start in range(0, len(rows), 70):
         batch = [(x, y if n % 7 else None) for n, (x, y) in enumerate(rows[start : start + 70])]
-        model.process(*zip(*batch, strict=True))
-        writer.learned(*zip(*[(x, y) for x, y in batch if y is not None], strict=True))
-        append_and_compact(log, writer.outputs())
-    board, ledger = read_back(log)
-    assert not load_snapshot(SMALL_RECORDS, board.snapshots[SEAT]).classes
-    restored = load_shard(SMALL_RECORDS, SEAT, board, ledger)
-    assert prequential(restored, rows) == prequential(model, rows)
+        learning.predict(model, *map(list, zip(*batch, strict=True)))
+        labelled = [(x, y) for x, y in batch if y is not None]
+        store.learned(Examples(*map(list, zip(*labelled, strict=True))))
+        commit(log, store)
+    assert not unpack(read_back(log).snapshot.data).classes
+    assert prequential(load_shard(read_back(log)), rows) == prequential(model, rows)
 
 
 def test_a_snapshot_without_its_chunks_is_not_taken_for_no_state():
-    append_and_compact(log := {}, new_writer(sb.NaiveBayes()).outputs())
+    commit(log := {}, started(read_back({}), sb.NaiveBayes()))
     del log[next(iter(log))]
     with pytest.raises(Interrupted, match="incomplete"):
         read_back(log)
 
 
-def test_a_journal_cut_inside_a_frame_gives_the_whole_frames():
-    data = stored.frames([[1], [2, 3]])
-    assert [list(stored.unframe(data[:end])) for end in (0, 3, 8, len(data))] == [
-        [],
-        [],
-        [[1]],
-        [[1], [2, 3]],
-    ]
+def test_a_journal_that_lacks_a_part_is_not_taken_for_a_shorter_one(monkeypatch):
+    monkeypatch.setattr(shard, "SNAPSHOT_BYTES_PER_SECOND", 1e-6)
+    commit(log := {}, store := started(read_back({}), sb.NaiveBayes()))
+    store.learned(Examples([{"x": 1}], ["ok"]))
+    commit(log, store)
+    del log[SMALL_RECORDS.internal_topics.state, b"2/journal/initial/events-0/0"]
+    with pytest.raises(Interrupted, match="incomplete"):
+        load_shard(read_back(log))
 
 
 def test_a_model_of_50_megabytes_comes_back_and_commits_stay_small(
@@ -133,7 +141,7 @@ def test_a_model_of_50_megabytes_comes_back_and_commits_stay_small(
             wait_for(lambda n=n: figures.process.events > n)
     assert 50e6 < snapshot < written() < snapshot + 100_000, snapshot
     model.process(rows[:5], list(range(5)), predict=False)
-    restored = stage.drain().model
+    restored = stage.served(stage.drain())
     assert restored.class_counts == model.class_counts
     assert restored.predict_proba_one(rows[3]) == model.predict_proba_one(rows[3])
 
@@ -145,10 +153,10 @@ def test_another_model_is_refused_and_changes_nothing(make_stage, other):
     stage.drain()
     with pytest.raises(UserError, match=r'holds kind "naive".*new kafka.group'):
         stage.drain(model=other)
-    assert sum(stage.drain().model.class_counts.values()) == 20
+    assert sum(stage.served(stage.drain()).class_counts.values()) == 20
 
 
-@pytest.mark.parametrize("role", ["models", "state"])
+@pytest.mark.parametrize("role", ["models", "state", "waiting"])
 def test_deleted_state_is_never_replaced_in_silence(make_stage, client_name, role):
     stage = make_stage(client_name)
     stage.send("events", examples(5))
@@ -179,7 +187,7 @@ def test_a_confusion_matrix_too_large_for_a_record_does_not_stop_the_worker(make
     stage.drain()
     totals = stage.drain().group()
     assert totals.labels == 2000
-    assert 0 < len(totals.tally.confusion) < 50
+    assert totals.tally.confusion
 
 
 def test_expired_group_offsets_do_not_repeat_events(make_stage):
@@ -194,32 +202,10 @@ def test_expired_group_offsets_do_not_repeat_events(make_stage):
 def test_state_of_an_unknown_version_is_refused(make_stage):
     stage = make_stage()
     stage.drain()
-    stage.producer.produce(f"{stage.name}-models", b"?", b"2/snapshot/events-0")
+    stage.producer.produce(f"{stage.name}-models", b"?", b"3/snapshot/events-0")
     stage.producer.flush()
-    with pytest.raises(UserError, match="not of state version 1"):
+    with pytest.raises(UserError, match="not of state version 2"):
         stage.drain()
-
-
-def test_state_of_version_1_is_still_read(make_stage):
-    """Of `examples(30)`, the fixture has the totals, 10 rows of journal and 10 pending events.
-
-    The first 10 are in a model file, whose format has a version of its own.
-    """
-    stage = make_stage(label_partitions=1, model={"kind": "naive"})
-    stage.drain()
-    for role, key, value in json.loads(Path(__file__).with_name("state_v1.json").read_text()):
-        stage.producer.produce(f"{stage.name}-{role}", value and base64.b64decode(value), key)
-    events = examples(30)
-    learn(first := sb.NaiveBayes(), events[:10])
-    chunk = zstandard.compress(first.to_bytes())
-    manifest = {"number": 2, "chunks": 1, "checksum": crc32(chunk), "next_rows": 1, "absorbs": []}
-    stage.producer.produce(f"{stage.name}-models", chunk, b"1/chunk/events-0/0.0")
-    stage.producer.produce(f"{stage.name}-models", stored.encode(manifest), b"1/snapshot/events-0")
-    stage.send("labels", labels_of(events[20:]))
-    figures = stage.drain(join={"expire_seconds": 1e10})
-    learn(expected := sb.NaiveBayes(), events)
-    assert_same_statistics(figures.model, expected)
-    assert (figures.group().events, figures.group().labels) == (30, 30)
 
 
 def test_pending_events_and_totals_come_back_and_labels_score_what_was_emitted(

@@ -1,0 +1,133 @@
+"""The work on one assignment of partitions, from its restore to the next rebalance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from consumers.kafka.client import Partition, Producer, Records
+from consumers.kafka.errors import Interrupted
+from consumers.worker.commit import commit
+from consumers.worker.connection import Connection
+from consumers.worker.inputs import Inputs
+from consumers.worker.join.restore import JoinRestore
+from consumers.worker.offsets import topic_ids
+from consumers.worker.ownership import Ownership
+from consumers.worker.pipeline import Pipeline
+from consumers.worker.state.progress import ProgressStore
+from consumers.worker.state.records import Progress
+from consumers.worker.timer import Timer
+
+CHORES_SECONDS = 0.5
+ANNOUNCE_SECONDS = 2.0
+LOSS_LOG_SECONDS = 10.0
+# Shorter than it takes to delete a topic, make it again and have a client read from it.
+TOPIC_CHECK_SECONDS = 0.25
+RESTORE_STEP_SECONDS = 0.05
+
+
+@dataclass
+class Assignment:
+    connection: Connection
+    ownership: Ownership
+    producer: Producer
+    membership: object
+    topic_ids: dict[str, str]
+    inputs: Inputs
+    pipeline: Pipeline
+    progress: ProgressStore
+    join_restore: JoinRestore | None  # None once the join is open
+
+    _committed: dict[Partition, int] = field(default_factory=dict)
+    _parcels_to_read: dict[Partition, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._chores = Timer(CHORES_SECONDS)
+        self._announcement = Timer(ANNOUNCE_SECONDS)
+        self._loss_log = Timer(LOSS_LOG_SECONDS)
+        self._topic_check = Timer(TOPIC_CHECK_SECONDS)
+
+    @property
+    def has_changes(self) -> bool:
+        moved = self.inputs.positions != self._committed
+        return moved or self.pipeline.lineup.changed or self.pipeline.join.changed
+
+    def process(self, found: Sequence[Records]) -> None:
+        """May raise `RegistryUnavailable`, having changed nothing."""
+        closed = self.ownership.with_role("join") if self.join_restore else []
+        usable = [records for records in found if records.partition not in closed]
+        self.pipeline.process(usable)
+        self.inputs.advance(usable)
+        self.inputs.set_aside([records for records in found if records.partition in closed])
+        self._pace()
+
+    def restore_join(self, seconds: float = RESTORE_STEP_SECONDS) -> None:
+        """Go on restoring the join. When it opens, it gets the parcels that have come meanwhile."""
+        if not (self.join_restore and self.join_restore.advance(seconds)):
+            return
+        self.join_restore = None
+        self.process(self.inputs.take_back())
+        self.commit()
+        if partitions := self.ownership.with_role("join"):
+            spans = self.connection.client.spans(partitions)
+            self._parcels_to_read = {partition: span.end for partition, span in spans.items()}
+
+    def chores(self, at_once: bool = False) -> None:
+        """What is too slow to do for every batch."""
+        if not (self._chores.due() or at_once):
+            return
+        self.inputs.skip_markers()
+        lag: dict[Any, int] = dict.fromkeys(self.inputs.positions, 0) | self.inputs.lag()
+        self.connection.observer.lag(lag)
+        watermarks = self.inputs.watermarks()
+        if self._announcement.due():
+            self.pipeline.join.announce(watermarks)
+        if self._join_is_current():
+            self.pipeline.advance_time(watermarks)
+        self._pace()
+        if self._loss_log.due():
+            self.pipeline.outbox.log_losses()
+
+    def commit(self) -> None:
+        pipeline = self.pipeline
+        observer = self.connection.observer
+        offsets = dict(self.inputs.positions)
+        self._check_topics(offsets)
+
+        outputs = pipeline.lineup.take_changes()
+        self.progress.update(
+            Progress(
+                [(*partition, offset) for partition, offset in offsets.items()],
+                observer.dump_totals(),
+                pipeline.lineup.journal_ends(),
+                self.topic_ids,
+            )
+        )
+        outputs += self.progress.take_changes()
+        outputs += pipeline.join.take_changes()
+        outputs += pipeline.outbox.outputs
+        commit(self.producer, outputs, offsets, self.membership)
+
+        self._committed = offsets
+        pipeline.outbox.committed()
+        if not self.join_restore:
+            observer.pending(len(pipeline.join.events), len(pipeline.join.labels))
+
+    def _join_is_current(self) -> bool:
+        """Nothing may expire while its other half could be in a parcel from before the opening."""
+        positions = self.inputs.positions
+        unread = any(positions[p] < end for p, end in self._parcels_to_read.items())
+        return not (self.join_restore or unread)
+
+    def _pace(self) -> None:
+        join = self.pipeline.join
+        crowded = join.capacity / 4
+        self.inputs.pace(len(join.events) > crowded, len(join.labels) > crowded)
+
+    def _check_topics(self, offsets: dict[Partition, int]) -> None:
+        """A client goes on at its old offset in a topic that was deleted and made again."""
+        if not self._committed or not self._topic_check.due():
+            return
+        read = {p.topic for p, offset in offsets.items() if offset != self._committed[p]}
+        for topic, id_ in topic_ids(self.connection.client, sorted(read)).items():
+            if id_ != self.topic_ids.get(topic, id_):
+                raise Interrupted(f"topic '{topic}' was deleted and made again")
