@@ -7,8 +7,13 @@ from collections.abc import Iterable
 class Notes(list[str]):
     """The notes so far, in order. Each is shown once, on standard error."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
     def add(self, text: str) -> None:
-        if text not in self:
+        if text not in self._shown:
+            self._shown.add(text)
             self.append(text)
             print(text, file=sys.stderr)
 

@@ -16,6 +16,7 @@ import zstandard
 from consumers.errors import UserError
 from consumers.files.column_types import as_type, common_type
 from consumers.files.formats import read_tables
+from consumers.files.formats.events import with_late_labels
 from consumers.files.formats.footer import CONTEXT_ROWS, count_footer_rows
 from consumers.files.formats.grid import FOOTER
 from consumers.files.formats.scan import Scan
@@ -101,6 +102,9 @@ class Source:
 
     def finish(self) -> None:
         """Call after the last part."""
+        if self.scan.late_labels:
+            for table in self._spool.drain():
+                self._append(with_late_labels(table, self.scan), {})
         if self._schemas == 1 and self._schema is not None:
             self._is_uniform = self._schema.types == list(self.types.values())
         for name in (self.scan.unnamed | {""}) - self._filled:

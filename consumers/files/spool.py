@@ -1,6 +1,7 @@
 """Keeps parsed tables for a second pass: the first in memory, and the rest on disk."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
@@ -33,6 +34,16 @@ class Spool:
         self._bytes += table.get_total_buffer_size()
         entry = table if self._bytes <= _MEMORY_BYTES else self._write(table)
         self._entries.append((len(table), entry))
+
+    def drain(self) -> Iterator[pa.Table]:
+        """Take out the tables that are here now. Others may be appended meanwhile."""
+        entries = deque(self._entries)
+        self._entries = []
+        self.rows = 0
+        self._bytes = 0
+        while entries:
+            _, entry = entries.popleft()
+            yield self._read(entry, []) if isinstance(entry, _OnDisk) else entry
 
     def rows_of(self, index: int) -> int:
         return self._entries[index][0]

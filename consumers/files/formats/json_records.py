@@ -9,7 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from consumers.errors import UserError
-from consumers.files.formats.events import flat_rows
+from consumers.files.formats.events import Events
 from consumers.files.formats.records import Record, tables_of_records
 from consumers.files.formats.scan import Scan
 from consumers.files.formats.text import Text
@@ -32,6 +32,7 @@ def matches(text: Text) -> bool:
 def tables(text: Text, scan: Scan) -> Iterator[pa.Table]:
     scan.typed = True
     line = text.skipped + 1
+    events = Events(scan)
     unfinished = ""
     while block := text.read_block(_BLOCK_CHARACTERS):
         block = unfinished + block
@@ -42,7 +43,7 @@ def tables(text: Text, scan: Scan) -> Iterator[pa.Table]:
         line += block.count("\n") - unfinished.count("\n")
         if len(unfinished) > _LONGEST_RECORD:
             raise UserError(f"the record on line {line} has over {_LONGEST_RECORD:,} characters")
-        yield from tables_of_records(flat_rows(records, scan))
+        yield from tables_of_records(events.rows(records))
     if unfinished:
         raise UserError(f"the file ends inside the JSON record that starts on line {line}")
 
@@ -62,9 +63,10 @@ def _decode_any(block: str, first_line: int) -> tuple[list[Record], str]:
                 return records, block[position:]
             line = first_line + error.lineno - 1
             raise UserError(f"line {line} is not valid JSON: {error.msg}") from None
-        if not isinstance(record, dict):
+        if isinstance(record, dict):
+            records.append(record)
+        elif record is not None:  # which is how a dump shows a tombstone
             line = first_line + block.count("\n", 0, position)
             raise UserError(f"line {line} holds {str(record)[:40]!r} where an object should be")
-        records.append(record)
         position = end
     return records, ""

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from consumers.errors import UserError
-from consumers.files.formats.events import flat_rows
+from consumers.files.formats.events import Events
 from consumers.files.formats.records import tables_of_records
 from consumers.files.formats.scan import Scan
 from consumers.files.names import MAX_COLUMNS, check_names
@@ -27,6 +27,7 @@ def tables(part: Part, scan: Scan) -> Iterator[pa.Table]:
     import pyarrow.parquet
 
     scan.typed = True
+    events = Events(scan)
     with part.seekable_file() as file:
         reader = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
         schema = reader.schema_arrow
@@ -39,7 +40,7 @@ def tables(part: Part, scan: Scan) -> Iterator[pa.Table]:
             table = _with_dense_vectors(pa.Table.from_batches([batch]))
             if any(_holds_records(field.type) for field in table.schema):
                 records = table.to_pylist(maps_as_pydicts="lossy")
-                yield from tables_of_records(flat_rows(records, scan))
+                yield from tables_of_records(events.rows(records))
             else:
                 yield table
 

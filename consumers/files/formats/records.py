@@ -22,11 +22,11 @@ def tables_of_records(records: list[Record]) -> Iterator[pa.Table]:
     size = _TABLE_CELLS // max(len(names), 1)
     for start in range(0, len(records), size):
         some = records[start : start + size]
-        columns = {name: _column([record.get(name) for record in some]) for name in names}
+        columns = {name: column_of([record.get(name) for record in some]) for name in names}
         yield pa.table(columns or {"": pa.nulls(len(some))})
 
 
-def _column(values: list[Any]) -> pa.Array:
+def column_of(values: list[Any]) -> pa.Array:
     """Values of one type keep it. A mixture, or a number too long for Arrow, becomes text."""
     try:
         return pa.array(values)

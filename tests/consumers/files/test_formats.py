@@ -70,7 +70,36 @@ def parquet(table):
     return file.getvalue()
 
 
+def lines(events):
+    return "\n".join(map(json.dumps, events))
+
+
+def connect(frame):
+    types = {"amount": "double", "items": "int32", "city": "string", "label": "string"}
+    fields = [{"field": name, "type": type_, "optional": True} for name, type_ in types.items()]
+    schema = {"type": "struct", "fields": fields}
+    return lines({"schema": schema, "payload": row} for row in records(frame))
+
+
+def debezium(frame):
+    """Each row is inserted with no label, changed, labelled, labelled otherwise, and deleted."""
+    rows = [row | {"id": number} for number, row in enumerate(records(frame))]
+    changes = [("c", None, row | {"label": None}) for row in rows]
+    changes += [("u", None, row | {"label": None, "items": 0}) for row in rows]
+    changes += [("u", None, row) for row in rows]
+    changes += [("u", None, row | {"label": "late"}) for row in rows]
+    changes += [("d", row, None) for row in rows]
+    events = [{"op": op, "before": old, "after": new, "ts_ms": 1} for op, old, new in changes]
+    return lines([*events, None])
+
+
 FORMS = {
+    "Kafka Connect": connect,
+    "Debezium": debezium,
+    "CloudEvents": lambda f: lines(
+        {"specversion": "1.0", "id": f"e{i}", "source": "/shop", "data": row}
+        for i, row in enumerate(records(f))
+    ),
     "bz2": lambda f: bz2.compress(csv(f).encode()),
     "xz": lambda f: lzma.compress(csv(f).encode()),
     "zstd": lambda f: zstandard.compress(csv(f).encode()),
@@ -94,7 +123,7 @@ FORMS = {
     "aligned, with an index": lambda f: f.to_string(show_dimensions=True),
     "R's write.table": lambda f: f.to_csv(sep=" ", index_label=False, quoting=2, na_rep="NA"),
     "json in a fence": lambda f: f"```json\n// all\n{f.to_json(orient='records', indent=1)}\n```",
-    "json with NaN": lambda f: "\n".join(map(json.dumps, f.to_dict("records"))),
+    "json with NaN": lambda f: lines(f.to_dict("records")),
     "json, one after another": lambda f: "".join(json.dumps(r, indent=1) for r in records(f)),
     "parquet with an index": lambda f: f.set_axis(f.index * 7 % 300 + 0.5).to_parquet(),
     "parquet categories": lambda f: f.astype(
@@ -173,9 +202,9 @@ def test_parts_with_other_columns_are_refused(read, payments):
 
 def test_json_strings_and_long_ids_stay_as_written(read):
     row = {"t": "12:30:00", "u": str(uuid.UUID(int=7)).upper(), "d": "2024-01-01T00:00:00+02:00"}
-    lines = [row | {"n": 2**64 + i, "label": "a"} for i in range(2)]
-    rows, _ = read("\n".join(map(json.dumps, lines)), request={"other_kind": "categorical"})
-    assert rows == [line | {"n": str(line["n"])} for line in lines]
+    events = [row | {"n": 2**64 + i, "label": "a"} for i in range(2)]
+    rows, _ = read(lines(events), request={"other_kind": "categorical"})
+    assert rows == [event | {"n": str(event["n"])} for event in events]
 
 
 def test_json_keys_that_differ_in_case_stay_apart(cli):
