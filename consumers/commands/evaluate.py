@@ -35,6 +35,7 @@ def evaluate(
     ] = "0",
     time_column: options.TimeColumn = None,
     default_label: options.DefaultLabel = None,
+    per: options.Per = None,
     loss: options.Loss = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     report: Annotated[
@@ -65,6 +66,7 @@ def evaluate(
         "default_label": default_label,
         "id": id_column,
         "time": time_column,
+        "key": per,
     }
     with (
         replacing(report, *data) if report else nullcontext() as page,
@@ -72,7 +74,7 @@ def evaluate(
     ):
         if file.times:
             check_order(file.times, late, notes)
-        loss_table = checked_loss(loss_table, file)
+        loss_table = checked_loss(loss_table, file.classes, file.attributes)
         models = build_models(model or sb.MODELS, model_arguments, file.attributes)
         marks = evaluation.report_marks(file.rows) if page else range(0)
         runs = evaluation.evaluate(tracked(file, "Evaluating"), models, late, loss_table, marks)

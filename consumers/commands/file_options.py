@@ -64,3 +64,7 @@ Loss = Annotated[
         "fraud:ok=amount. Other mistakes cost 1. Repeatable.",
     ),
 ]
+Per = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Keep a separate model for each value of this column."),
+]

@@ -16,6 +16,7 @@ def train(
         str, typer.Option(metavar="KIND", help="naive, weighted, gaussian or adaptive.")
     ] = "adaptive",
     default_label: options.DefaultLabel = None,
+    per: options.Per = None,
     id_column: options.IdColumn = None,
     kinds: options.Kinds = None,
     arguments: options.Arguments = None,
@@ -23,7 +24,7 @@ def train(
 ) -> None:
     """Learn a file in one pass, and save the model."""
     from consumers.commands import file_arguments as parse
-    from consumers.files.models import build_models, process
+    from consumers.files.models import build_models, classes_of, process
     from consumers.files.notes import Notes
     from consumers.files.output import replacing
     from consumers.files.terminal import tracked
@@ -33,6 +34,7 @@ def train(
         "label": label,
         "default_label": default_label,
         "id": id_column,
+        "key": per,
     }
     with replacing(out, *data) as draft, parse.opened(data, read, Notes(), **request) as file:
         learner = build_models([model], model_arguments, file.attributes)[model]
@@ -42,7 +44,8 @@ def train(
             process(learner, batch.features, batch.labels, False, range(row, file.rows))
             row += batch.rows
         learner.save(draft)
+    saved = f"the {model} model" if per is None else f"one {model} model for each {per!r}"
     print(
         f"Learned {file.labelled:,} rows, {len(file.attributes.columns):,} attributes and "
-        f"{len(learner.classes):,} classes. Saved the {model} model to {out}."
+        f"{len(classes_of(learner)):,} classes. Saved {saved} to {out}."
     )

@@ -10,12 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from consumers.errors import UserError
+from consumers.files.column_types import as_identifiers
 from consumers.files.identifiers import why_identifier
 from consumers.files.names import ColumnNames
 from consumers.files.notes import listing
+from consumers.files.numbers import read_number_cells
 from consumers.files.sample import sample_values
 from consumers.files.source import Source
-from streambayes.inputs.columns import read_numbers
+from consumers.files.spool import array_of
 from streambayes.inputs.profile import quantity
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.survey import AmbiguousNumber, survey
@@ -37,6 +39,8 @@ class Attributes:
         self._notes = source.scan.notes
         self._unreadable: Counter[str] = Counter()
         asked = self._asked()
+        self.key = self._find_key(asked, label)
+        """The attribute that has a model for each of its values."""
         other_kind = self._request.other_kind
         wanted = {
             column: asked.get(column, (column, other_kind))
@@ -53,7 +57,9 @@ class Attributes:
 
     def read(self, table: pa.Table) -> pa.Table:
         """Numbers as floats, with NaN where they are missing, and all else as it is written."""
-        columns = [self._read(name, table[column]) for name, column in self.columns.items()]
+        columns = [
+            self._read(name, array_of(table[column])) for name, column in self.columns.items()
+        ]
         return pa.table(columns, list(self.columns))
 
     def note_unreadable(self) -> None:
@@ -76,6 +82,19 @@ class Attributes:
             column = names.require(name, "--kind")
             asked[column] = (column, kind)
         return asked
+
+    def _find_key(self, asked: dict[str, tuple[str, str | None]], label: str | None) -> str | None:
+        """The key is always an attribute, and its values are names even if they are digits."""
+        request = self._request
+        if request.key is None:
+            return None
+        option = "the model's key" if request.key in request.model_kinds else "--per"
+        column = ColumnNames(self._source.types).require(request.key, option)
+        if column == label:
+            raise UserError(f"{option}: {column!r} is the label column")
+        name = request.key if request.key in request.model_kinds else column
+        asked[column] = (name, "categorical")
+        return name
 
     def _choose(self, wanted: dict[str, tuple[str, str | None]]) -> None:
         scan = self._source.scan
@@ -123,26 +142,19 @@ class Attributes:
             return "holds dates or timestamps"
         return why_identifier(column, reading, sample, self._source)
 
-    def _read(self, name: str, column: pa.ChunkedArray) -> Any:
+    def _read(self, name: str, cells: pa.Array) -> pa.Array | np.ndarray:
         reading = self.readings.get(name)
-        is_text = pa.types.is_string(column.type)
-        if reading is None or reading.kind not in ("numeric", "count"):
-            markers = self._request.read.markers
-            return (
-                pc.if_else(_is_among(column, markers), None, column)
-                if markers and is_text
-                else column
-            )
-        numbers = read_numbers(column, reading)
-        if is_text and np.count_nonzero(gaps := np.isnan(numbers)) > column.null_count:
-            cells, counts = pc.value_counts(column.filter(gaps)).flatten()
-            for cell, count in zip(cells.to_pylist(), counts.to_pylist(), strict=True):
-                self._unreadable[name] += 0 if reading.is_missing(cell) else count
-        return numbers
-
-
-def _is_among(column: pa.ChunkedArray, texts: list[str]) -> pa.ChunkedArray:
-    return pc.is_in(pc.utf8_trim_whitespace(column), pa.array(texts))
+        markers = self._request.read.markers
+        if name == self.key:
+            return as_identifiers(cells)
+        if reading is not None and reading.kind in ("numeric", "count"):
+            numbers, unreadable = read_number_cells(cells, reading)
+            self._unreadable[name] += unreadable
+            return numbers
+        if markers and pa.types.is_string(cells.type):
+            is_marker = pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(markers))
+            return pc.if_else(is_marker, None, cells)
+        return cells
 
 
 def _why_unusable(type_: pa.DataType) -> str | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import types
 
 
@@ -33,6 +34,16 @@ def as_type(piece: pa.Array, type_: pa.DataType) -> pa.Array:
         with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
             return piece.cast(type_, safe=False)
     return pa.array([_respelt(value, type_) for value in piece.to_pylist()], type_)
+
+
+def as_identifiers(cells: pa.Array) -> pa.Array:
+    """Ids or keys as trimmed text, or null."""
+    if pa.types.is_floating(cells.type):  # as pandas writes whole numbers with gaps
+        whole = pc.and_(pc.equal(cells, pc.trunc(cells)), pc.less(pc.abs(cells), 2.0**63))
+        digits = pc.if_else(whole, cells, None).cast(pa.int64(), safe=False).cast(pa.string())
+        return pc.coalesce(digits, pc.if_else(pc.is_nan(cells), None, cells).cast(pa.string()))
+    text = pc.utf8_trim_whitespace(as_type(cells, pa.string()))
+    return pc.if_else(pc.equal(text, ""), None, text)
 
 
 def is_number(type_: pa.DataType) -> bool:

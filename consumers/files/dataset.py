@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from consumers.errors import UserError
 from consumers.files.attributes import Attributes
+from consumers.files.column_types import as_identifiers
 from consumers.files.labels import Labels
 from consumers.files.names import ColumnNames
 from consumers.files.notes import Notes
@@ -69,6 +69,7 @@ class Dataset:
         self._ids_are_whole = self.id_name is not None and _are_whole(source, self.id_name)
         self.times = self._read_times()
         self.labels = self._read_labels()
+        self.classes = list(self.labels.counts) if self.labels else []
         self.labelled = self.labels.counts.total() if self.labels else 0
         if request.labels == "required":
             self._require_labels()
@@ -89,13 +90,13 @@ class Dataset:
     @property
     def batch_rows(self) -> int:
         """The most rows in a batch."""
-        return rows_for_classes(len(self.labels.counts) if self.labels else 1)
+        return rows_for_classes(len(self.classes))
 
     def _batch(self, table: pa.Table) -> Batch:
         ids = labels = times = pa.nulls(len(table))
         if self.id_name is not None:
             ids = array_of(table[self.id_name])
-            ids = ids if self._ids_are_whole else _ids_as_text(ids)
+            ids = ids if self._ids_are_whole else as_identifiers(ids)
         if self.labels is not None:
             labels = self.labels.read(array_of(table[self.labels.name]))
         else:
@@ -154,19 +155,10 @@ def rows_for_classes(classes: int) -> int:
 
 def _are_whole(source: Source, name: str) -> bool:
     """Whether every row has an integer in this column."""
+    if pa.types.is_nested(source.types[name]):
+        raise UserError(f"column {name!r} holds lists, and not ids; --id names another")
     is_integer = pa.types.is_integer(source.types[name])
     return is_integer and not any(piece.null_count for piece in source.column(name))
-
-
-def _ids_as_text(cells: pa.Array) -> pa.Array:
-    if pa.types.is_floating(cells.type):  # as pandas writes whole numbers with gaps
-        whole = pc.and_(pc.equal(cells, pc.trunc(cells)), pc.less(pc.abs(cells), 2.0**63))
-        digits = pc.if_else(whole, cells, None).cast(pa.int64(), safe=False).cast(pa.string())
-        return pc.coalesce(digits, pc.if_else(pc.is_nan(cells), None, cells).cast(pa.string()))
-    if pa.types.is_nested(cells.type):
-        raise UserError("the ids are lists; --id names another column")
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    return pc.if_else(pc.equal(text, ""), None, text)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import streambayes as sb
 from consumers.files.dataset import Batch, Dataset
 from consumers.files.delay import Delay, Step, with_due
 from consumers.files.labels import label_list
-from consumers.files.models import process
+from consumers.files.models import Model, classifiers_of, process
 from consumers.scoring import Scorer, Tally
 
 Loss = Mapping[Any, Mapping[Any, float | str]]
@@ -46,13 +46,18 @@ class Call(NamedTuple):
 class Run:
     """One model's pass over the file."""
 
-    model: sb.BayesClassifier
+    model: Model
     rule: sb.MinimumRisk | None = None
     scorer: Scorer = field(default_factory=Scorer)
     seconds: float = 0.0
     """The CPU time of the model alone."""
     points: list[Point] = field(default_factory=list)
     recent: Tally = field(default_factory=Tally)
+
+    @property
+    def weights(self) -> dict[Any, float]:
+        """Empty for a model per key, since each key has its own."""
+        return {} if isinstance(self.model, sb.PerKey) else dict(self.model.weights)
 
     def answer(self, call: Call) -> sb.Answers:
         """The answers for the rows that the call predicts."""
@@ -71,13 +76,13 @@ class Run:
 
     def mark(self, row: int) -> None:
         recent = self.recent
-        self.points.append(Point(row, recent.accuracy, recent.baselines, dict(self.model.weights)))
+        self.points.append(Point(row, recent.accuracy, recent.baselines, self.weights))
         self.recent = Tally()
 
 
 def evaluate(
     batches: Iterable[Batch],
-    models: Mapping[str, sb.BayesClassifier],
+    models: Mapping[str, Model],
     delay: Delay,
     loss: Loss | None = None,
     marks: range = range(0),
@@ -91,7 +96,7 @@ def evaluate(
         for name, model in models.items()
     }
     for model in models.values():  # so that no timing includes loading the code for frames
-        model.process(pa.table({"warm-up": [0.0]}))
+        classifiers_of(model)[0].process(pa.table({"warm-up": [0.0]}))
     end = 0
     for batch, known, call in _calls(batches, delay):
         first = end
@@ -118,7 +123,7 @@ def report_marks(rows: int) -> range:
 def trace_weights(runs: Iterable[Run], data: Dataset, delay: Delay, marks: range) -> None:
     """Give each point its own weights, where one batch of `evaluate` covered several points."""
     for run in runs:
-        if marks.step >= data.batch_rows or set(run.model.weights.values()) <= {1.0}:
+        if marks.step >= data.batch_rows or set(run.weights.values()) <= {1.0}:
             continue
         twin = Run(run.model.clone())
         point = 0
@@ -127,7 +132,7 @@ def trace_weights(runs: Iterable[Run], data: Dataset, delay: Delay, marks: range
             twin.answer(call)
             seen += batch.rows
             while point < len(run.points) and run.points[point].row <= seen:
-                run.points[point] = run.points[point]._replace(weights=dict(twin.model.weights))
+                run.points[point] = run.points[point]._replace(weights=twin.weights)
                 point += 1
 
 
@@ -176,6 +181,7 @@ def summary(runs: Mapping[str, Run], data: Dataset, delay: Delay) -> dict[str, A
         "unlabelled": data.rows - data.labelled,
         "delay": delay.rows,
         "delay_seconds": delay.seconds,
+        "per": data.attributes.key,
         "models": {name: _scores(run, data.rows) for name, run in runs.items()},
         "baselines": {name: {"accuracy": accuracy} for name, accuracy in baselines.items()},
     }
@@ -188,6 +194,8 @@ def _scores(run: Run, rows: int) -> dict[str, Any]:
         del scores["cost"], scores["constant_costs"], scores["rejected"]
     else:
         scores["decisions"] = tally.per_decision()
+    if isinstance(run.model, sb.PerKey):
+        scores["keys"] = len(run.model.models)
     scores["classes"] = tally.per_class()
     scores["rows_per_second"] = rows / run.seconds if run.seconds else None
     return scores

@@ -1,6 +1,7 @@
 """Builds models from command-line arguments, and runs batches through them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,17 @@ import numpy as np
 import streambayes as sb
 from consumers.errors import UserError
 from consumers.files.attributes import Attributes
-from consumers.files.dataset import Dataset
 from consumers.files.names import ColumnNames
 from consumers.files.notes import listing
 from streambayes.losses import Losses
 
+Model = sb.BayesClassifier | sb.PerKey
+Numbers = range | np.ndarray
+
 
 def build_models(
     names: Iterable[str], arguments: Mapping[str, Any], attributes: Attributes
-) -> dict[str, sb.BayesClassifier]:
+) -> dict[str, Model]:
     """One model for each name. Each takes those of the arguments that it has."""
     try:
         accepted = {name: set(sb.arguments_of(name)) - {"kinds"} for name in names}
@@ -31,17 +34,20 @@ def build_models(
         )
     shared = {"kinds": dict(attributes.kinds) or None}
     try:
-        return {
+        models = {
             name: sb.build_model(name, {k: v for k, v in arguments.items() if k in keys} | shared)
             for name, keys in accepted.items()
         }
     except ValueError as error:
         raise UserError(f"--set: {error}") from None
+    key = attributes.key
+    return {name: model if key is None else sb.PerKey(model, key) for name, model in models.items()}
 
 
-def checked_loss(loss: dict[str, dict[str, Any]], data: Dataset) -> dict[str, dict[str, Any]]:
-    """The loss, if it names the file's own classes and numeric attributes, in their spelling."""
-    classes = list(data.labels.counts if data.labels else ())
+def checked_loss(
+    loss: dict[str, dict[str, Any]], classes: list[Any], attributes: Attributes
+) -> dict[str, dict[str, Any]]:
+    """The loss, if it names these classes and the file's numeric attributes, in their spelling."""
     try:
         strangers = Losses(loss).strangers(classes)
     except ValueError as error:
@@ -51,7 +57,7 @@ def checked_loss(loss: dict[str, dict[str, Any]], data: Dataset) -> dict[str, di
             f"--loss: {strangers[0]!r} is not one of the classes, {listing(classes)}. "
             "A decision that is no class needs a cost for each of them"
         )
-    readings = data.attributes.readings
+    readings = attributes.readings
     numeric = [name for name in readings if readings[name].kind in ("numeric", "count")]
 
     def spelt(cost: Any) -> Any:
@@ -65,7 +71,7 @@ def checked_loss(loss: dict[str, dict[str, Any]], data: Dataset) -> dict[str, di
     return {true: {d: spelt(cost) for d, cost in row.items()} for true, row in loss.items()}
 
 
-def load_model(path: Path) -> sb.BayesClassifier:
+def load_model(path: Path) -> Model:
     try:
         return sb.load(path)
     except sb.ModelFileError as error:
@@ -74,12 +80,52 @@ def load_model(path: Path) -> sb.BayesClassifier:
         raise UserError(f"cannot read {path}: {error.strerror or error}") from None
 
 
-def process(
-    model: sb.BayesClassifier, frame: Any, labels: Any, predict: Any, numbers: range | np.ndarray
-) -> sb.Answers:
-    """`model.process`, with a refused row named by its place in the file. `numbers` are from 0."""
+def request_for(model: Model) -> dict[str, Any]:
+    """The fields of a `Request` that read the model's own attributes, and no others."""
+    kinds = {
+        str(name): kind
+        for classifier in classifiers_of(model)
+        for name, kind in classifier.attributes.items()
+        if kind != "ignore"
+    }
+    key = str(model.key) if isinstance(model, sb.PerKey) else None
+    if key is not None:
+        kinds[key] = "categorical"
+    return {"labels": "unused", "model_kinds": kinds, "other_kind": "ignore", "key": key}
+
+
+def classifiers_of(model: Model) -> list[sb.BayesClassifier]:
+    """The model itself, or that of each key and the one for any other key."""
+    return [model.model, *model.models.values()] if isinstance(model, sb.PerKey) else [model]
+
+
+def classes_of(model: Model) -> list[Any]:
+    return list(dict.fromkeys(label for each in classifiers_of(model) for label in each.classes))
+
+
+def process(model: Model, frame: Any, labels: Any, predict: Any, numbers: Numbers) -> sb.Answers:
+    """`model.process`, with the answers for all keys together."""
+    with _naming_rows(numbers):
+        answers = model.process(frame, labels, predict=predict)
+    return answers if isinstance(answers, sb.Answers) else answers.together()
+
+
+def process_by_key(
+    model: Model, frame: Any, numbers: Numbers
+) -> list[tuple[np.ndarray, sb.Answers]]:
+    """Predict, and give the positions of each key's rows with their answers."""
+    with _naming_rows(numbers):
+        answers = model.process(frame)
+    if isinstance(answers, sb.Answers):
+        return [(np.arange(len(frame)), answers)]
+    return [(rows, each) for _, rows, each in answers]
+
+
+@contextmanager
+def _naming_rows(numbers: Numbers) -> Iterator[None]:
+    """Name a refused row by its place in the file. `numbers` are those places, from 0."""
     try:
-        return model.process(frame, labels, predict=predict)
+        yield
     except sb.BadRows as error:
         index = min(error.reasons)
         raise UserError(f"data row {numbers[index] + 1}: {error.reasons[index]}") from None

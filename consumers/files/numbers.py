@@ -24,7 +24,7 @@ _USUAL = {decimal: _usual(decimal, thousands) for decimal, thousands in _THOUSAN
 
 
 def read_number_cells(cells: pa.Array, reading: Reading) -> tuple[np.ndarray, int]:
-    """The numbers, with NaN where there is none, and how many cells are neither that nor missing."""
+    """The numbers, with NaN for none, and how many cells are neither numbers nor missing."""
     if not pa.types.is_string(cells.type):
         return read_numbers(cells, reading), 0
     decimal = reading.decimal or "."
@@ -42,7 +42,9 @@ def read_number_cells(cells: pa.Array, reading: Reading) -> tuple[np.ndarray, in
     others = cells.filter(is_other).dictionary_encode(null_encoding="encode")
     values = others.dictionary.to_pylist()
     read = np.array(list(map(reading.number, values)), float)
-    unreadable = [np.isnan(n) and not reading.is_missing(v) for v, n in zip(values, read, strict=True)]
+    unreadable = [
+        np.isnan(n) and not reading.is_missing(v) for v, n in zip(values, read, strict=True)
+    ]
     indices = others.indices.to_numpy()
     numbers[is_other.to_numpy(zero_copy_only=False)] = read[indices]
     return numbers, int(np.array(unreadable, int)[indices].sum())

@@ -69,6 +69,10 @@ def caption(result: dict[str, Any]) -> str:
         sentences.append(f"Labels came {in_words(result['delay_seconds'])} late.")
     elif result["delay"]:
         sentences.append(f"Labels came {result['delay']:,} rows late.")
+    if result.get("per"):
+        sentences.append(
+            f"Each of {first['keys']:,} values of {result['per']!r} had its own model."
+        )
     return " ".join(sentences)
 
 

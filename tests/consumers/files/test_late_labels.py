@@ -144,3 +144,13 @@ def test_a_report_has_every_note_and_leaves_the_timed_calls_alone(cli, cards, mo
     page = Path("report.html").read_text("utf-8").replace("&#39;", "'")
     assert len(notes) == 2
     assert all(note in page for note in [*notes, "--set half_life=900", "column is 'label'"])
+
+
+def test_predict_decides_by_a_loss(cli, cards):
+    cli("train", "data.csv", "--out", "model", "--model", "naive")
+    loss = '{"fraud": {"ok": "amount"}, "ok": {"fraud": 9}}'
+    cli("predict", "data.csv", "--model-file", "model", "--loss", loss, "--out", "out.csv")
+    table = pd.read_csv("out.csv")
+    flagged = table["p(fraud)"] * cards["amount"] > table["p(ok)"] * 9
+    assert (table["decision"] == "fraud").tolist() == flagged.tolist()
+    assert flagged.sum() > (table["prediction"] == "fraud").sum()
