@@ -13,7 +13,7 @@ from streambayes.evidence.component import Hook
 from streambayes.evidence.state import State, Step, learn_statistics
 from streambayes.evidence.terms import combine, start_terms
 from streambayes.inputs.row import read_row
-from streambayes.inputs.rows import Rows
+from streambayes.inputs.rows import UNLESS_LABELLED, Rows
 from streambayes.statistics.prior import LARGEST_UNIT
 
 _MOST_REPEATS = 16  # a row of weight 3 moves the weights as three rows do, up to this many
@@ -100,6 +100,7 @@ def _row_runner(kernels: Kernels) -> Any:
         """Returns -1, or the repeat before which it stopped."""
         label = int(rows.labels[i])
         weight = rows.weights[i]
+        wants_answer = rows.asked[i] != 0 and not (rows.asked[i] == UNLESS_LABELLED and label >= 0)
         moves_weights = learns_weights and label >= 0
         repeats = 1
         if moves_weights:
@@ -111,7 +112,7 @@ def _row_runner(kernels: Kernels) -> Any:
                 stopped = repeat
                 break
             step = Step(rows, i, repeat, label, weight, 0.0)
-            is_asked = rows.asked[i] != 0 and repeat == 0
+            is_asked = wants_answer and repeat == 0
             is_scored = is_asked or moves_weights
             _take_row(state, rows, i, not is_scored)
             if is_scored and not state.terms.is_current:

@@ -15,6 +15,9 @@ def _leading_run(codes: Vector) -> int:
     return int(np.append(codes == expected, False).argmin())
 
 
+UNLESS_LABELLED = 2  # in `asked`, beside 0 and 1
+
+
 class Steps:
     """What to do with each row of a batch, and where its answer goes."""
 
@@ -28,7 +31,9 @@ class Steps:
 
     @classmethod
     def asking(cls, count: int, classes: int) -> "Steps":
-        return cls(np.full(count, -1, np.int32), np.ones(count), np.ones(count, np.uint8), classes)
+        """Steps that predict each row, or only learn it if it is then given a label."""
+        asked = np.full(count, UNLESS_LABELLED, np.uint8)
+        return cls(np.full(count, -1, np.int32), np.ones(count), asked, classes)
 
 
 class Rows(Block):
