@@ -19,7 +19,8 @@ from streambayes.inputs.reading import Reading
 
 # As pandas, R, Spark and spreadsheets name the index that they write or read back.
 _INDEX_NAME = re.compile(r"unnamed: ?\d+(\.\d+)*|level_\d|__index_level_\d+__|\.\.\.1", re.I)
-_COUNTER_NAME = re.compile(r"(row.?)?(index|idx|no\.?|nr\.?|num|number|names?)|row|#|x|_c0", re.I)
+_ROW_NUMBER_NAME = re.compile(r"(row.?)?(index|idx)|row(.?(no|nr|num|number|names?))?|#", re.I)
+_FIRST_COLUMN_NAME = re.compile(r"no\.?|nr\.?|num|number|_c0", re.I)  # or those of attributes
 _CHECKED_ROWS = 200_000
 _UNIQUE_SHARE = 0.98
 _ENOUGH = 20  # rows, before a column may be called an id or a counter
@@ -39,13 +40,16 @@ def why_identifier(
             return "looks like an id (--id names rows by it)"
         example = next(str(value) for value in sample if value is not None)
         return f"has text that never repeats, such as {example[:30]!r}"
-    if reading.kind != "numeric" or not _may_count_rows(_numbers(sample, reading), source.rows):
+    sampled = _numbers(sample, reading) if reading.kind == "numeric" else None
+    if sampled is None or not _are_whole(sampled):
+        return None
+    has_index_name = bool(_ROW_NUMBER_NAME.fullmatch(name))
+    if not has_index_name and not _may_count_rows(sampled, source.rows):
         return None
     numbers = read_numbers(_leading(source.column(name)), reading)
-    if _COUNTER_NAME.fullmatch(name) and name == next(iter(source.types)):
-        is_dense = np.ptp(numbers) < 10 * source.rows
-        if is_dense and len(np.unique(numbers)) == len(numbers):
-            return "is a row index"
+    has_index_name |= bool(_FIRST_COLUMN_NAME.fullmatch(name)) and name == next(iter(source.types))
+    if has_index_name and len(np.unique(numbers)) == len(numbers):
+        return "is a row index"
     return "counts the rows" if _is_counter(numbers) else None
 
 
@@ -64,8 +68,6 @@ def _numbers(sample: Sequence[Any], reading: Reading) -> np.ndarray:
 
 def _may_count_rows(sample: np.ndarray, rows: int) -> bool:
     """Whether whole numbers are in order, or else spread about as widely as row numbers."""
-    if not _are_whole(sample):
-        return False
     steps = np.diff(sample)
     return bool(np.all(steps > 0) or np.all(steps < 0) or rows / 2 < np.ptp(sample) < 10 * rows)
 

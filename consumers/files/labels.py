@@ -181,9 +181,11 @@ def _fraction(text: str) -> float | None:
 
 
 def _without_spelling(text: str) -> str:
+    """A capital inside a word that starts without one, as in "hId", is there on purpose."""
     if (whole := _whole(text)) is not None:
         return str(whole)
-    letters = unicodedata.normalize("NFKC", text).casefold()
+    letters = unicodedata.normalize("NFKC", text)
+    letters = " ".join(word if word[0].islower() else word.casefold() for word in letters.split())
     visible = (c for c in letters if c.isspace() or unicodedata.category(c) not in ("Cc", "Cf"))
     plain = " ".join("".join(visible).split()).strip("'\"")
     return plain.rstrip(". ") or text

@@ -8,11 +8,12 @@ import lzma
 import re
 import shutil
 import sys
+import tarfile
 import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
@@ -26,6 +27,9 @@ STANDARD_INPUT = Path("-")
 _HEAD_BYTES = 8 << 20
 _MOST_WRAPPERS = 3  # layers of compression and archives around a table
 _ZIP = b"PK\x03\x04"
+_ENCRYPTED = 1  # a flag of a zip member
+_TAR = (b"ustar\x00", b"ustar  \x00")
+_TAR_OFFSET = 257
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -91,7 +95,7 @@ def locate(path: Path, notes: Notes) -> list[Location]:
 
 
 def open_parts(path: Path, notes: Notes) -> Generator[Part, None, None]:
-    """The file, or each data file of a zip archive. A part closes when the next is taken."""
+    """The file, or each data file of an archive. A part closes when the next is taken."""
     if path == STANDARD_INPUT:
         yield from _unwrapped(Part("standard input", sys.stdin.buffer), notes, _MOST_WRAPPERS)
         return
@@ -111,22 +115,36 @@ def _unwrapped(part: Part, notes: Notes, wrappers: int) -> Iterator[Part]:
             with decompress(io.BufferedReader(part)) as stream:
                 yield from _unwrapped(Part(part.name, stream), notes, wrappers - 1)
             return
-    if not is_zip(part):
+    if is_zip(part):
+        yield from _zip_members(part, notes, wrappers - 1)
+    elif part.head.startswith(_TAR, _TAR_OFFSET):
+        yield from _tar_members(part, notes, wrappers - 1)
+    else:
         yield part
-        return
-    with ExitStack() as stack:
-        file = stack.enter_context(part.seekable_file())
-        archive = stack.enter_context(zipfile.ZipFile(file))
+
+
+def _zip_members(part: Part, notes: Notes, wrappers: int) -> Iterator[Part]:
+    """A workbook is a zip archive too, and stays whole."""
+    with part.seekable_file() as file, zipfile.ZipFile(file) as archive:
         if _WORKBOOK_MEMBERS.intersection(archive.namelist()):
             file.seek(0)
             yield Part(part.name, file)
             return
         members = {PurePath(m.filename): m for m in archive.infolist() if not m.is_dir()}
         for name in _data_files(list(members), notes):
-            if members[name].flag_bits & 1:
+            if members[name].flag_bits & _ENCRYPTED:
                 raise UserError("the archive needs a password; unpack it first")
             with archive.open(members[name]) as stream:
-                yield from _unwrapped(Part(f"{part.name}/{name}", stream), notes, wrappers - 1)
+                yield from _unwrapped(Part(f"{part.name}/{name}", stream), notes, wrappers)
+
+
+def _tar_members(part: Part, notes: Notes, wrappers: int) -> Iterator[Part]:
+    with part.seekable_file() as file, tarfile.open(fileobj=file, mode="r:") as archive:
+        members = {PurePath(member.name): member for member in archive if member.isfile()}
+        for name in _data_files(list(members), notes):
+            stream = archive.extractfile(members[name])
+            assert stream is not None
+            yield from _unwrapped(Part(f"{part.name}/{name}", stream), notes, wrappers)
 
 
 def _data_files(names: Sequence[PurePath], notes: Notes) -> list[PurePath]:

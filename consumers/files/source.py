@@ -2,6 +2,7 @@
 
 import lzma
 import math
+import tarfile
 import tempfile
 import zipfile
 import zlib
@@ -17,10 +18,10 @@ from consumers.errors import UserError
 from consumers.files.column_types import as_type, common_type
 from consumers.files.formats import read_tables
 from consumers.files.formats.events import with_late_labels
-from consumers.files.formats.footer import CONTEXT_ROWS, count_footer_rows
+from consumers.files.formats.footer import CONTEXT_ROWS, count_footer_rows, without_subtotals
 from consumers.files.formats.grid import FOOTER
 from consumers.files.formats.scan import Scan
-from consumers.files.names import check_names
+from consumers.files.names import ColumnNames, check_names
 from consumers.files.notes import Notes, listing
 from consumers.files.parts import Location, Part, display_name, locate, open_parts
 from consumers.files.request import Request
@@ -35,6 +36,7 @@ _READ_ERRORS = (
     lzma.LZMAError,
     zstandard.ZstdError,
     zipfile.BadZipFile,
+    tarfile.TarError,
     pa.ArrowException,
 )
 
@@ -88,7 +90,7 @@ class Source:
             if last is not None and min(len(last), len(table)) < CONTEXT_ROWS and self._is_grid:
                 table = pa.concat_tables([last, table])
             elif last is not None:
-                self._append(last, partition)
+                self._append(self._without_subtotals(last), partition)
             last = table
         if last is None:
             return
@@ -98,7 +100,7 @@ class Source:
             footer = count_footer_rows(last, lambda n: self._spool.column(n, earlier), decimal)
             self.scan.skipped[FOOTER] += footer
             last = last.slice(0, len(last) - footer)
-        self._append(last, partition)
+        self._append(self._without_subtotals(last), partition)
 
     def finish(self) -> None:
         """Call after the last part."""
@@ -119,6 +121,15 @@ class Source:
     @property
     def _is_grid(self) -> bool:
         return self.scan.header is not None and not self.scan.typed
+
+    def _without_subtotals(self, table: pa.Table) -> pa.Table:
+        request = self.scan.request
+        if not self._is_grid or request.labels == "unused":
+            return table
+        label = ColumnNames(table.column_names).find(request.label_name)
+        kept = without_subtotals(table, label or table.column_names[-1])
+        self.scan.skipped[FOOTER] += len(table) - len(kept)
+        return kept
 
     def _append(self, table: pa.Table, partition: dict[str, str | None]) -> None:
         for name in sorted(partition.keys() - set(table.column_names)):

@@ -1,4 +1,4 @@
-"""Finds the totals and remarks under the last row of a table of text cells."""
+"""Finds the totals in a table of text cells, and the remarks under its last row."""
 
 import math
 import re
@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from consumers.files.formats.header import Row, filled, is_figure, rows_to_judge
+from consumers.files.spool import array_of
 from streambayes.inputs.columns import read_numbers
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.values import is_missing
@@ -17,10 +19,13 @@ CONTEXT_ROWS = 200  # above the footer, which show what the columns usually hold
 _FEWEST_SUMMED = 5  # rows
 _TOTAL = re.compile(
     r"\W*((grand|sub|overall)[- ]?)?(totals?|totale|totaal|sum|summe|summa|suma|somme|gesamt\w*"
-    r"|all|average|avg|mean|median|min|max|count|итого|всего|合计|合計|总计|総計|합계)"
+    r"|all|average|avg|mean|median|min|max|count|trailer|итого|всего|合计|合計|总计|総計|합계)"
     r"( (général|general|geral|result|\(.*\)))?\W*|.* total|total .*",
     re.IGNORECASE,
 )
+
+_SUBTOTAL = r"(?i)^\W*(([^ ]+ ){0,2}(sub-?)?totals?|total( [^ ]+){1,2})\W*$"
+_NAMING_COLUMNS = 3  # the first ones, in which a subtotal is called that
 
 Column = Callable[[str], Iterable[pa.Array]]
 
@@ -30,6 +35,27 @@ def names_a_total(row: Row) -> bool:
     words = (cell.strip() for cell in row if cell.strip() and not is_figure(cell))
     word = next(words, "")
     return word.count(" ") < 4 and bool(_TOTAL.fullmatch(word))
+
+
+def may_hold(column: pa.ChunkedArray, text: str) -> bool:
+    """A search of the cells' bytes as one string, which is far quicker than one of each cell."""
+    characters = array_of(column).buffers()[2]
+    return characters is not None and text.encode() in characters.to_pybytes()
+
+
+def without_subtotals(table: pa.Table, label: str) -> pa.Table:
+    """Drop the rows that say "Total", unless one of them has a label that other rows have."""
+    for name in table.column_names[:_NAMING_COLUMNS]:
+        column = table[name]
+        if name == label or not (may_hold(column, "otal") or may_hold(column, "OTAL")):
+            continue
+        says_total = pc.match_substring_regex(column, _SUBTOTAL).fill_null(False)
+        if not 0 < pc.sum(says_total).as_py() < len(table) / 4:
+            continue
+        rest = table.filter(pc.invert(says_total))
+        if not pc.any(pc.is_in(table[label].filter(says_total), rest[label].unique())).as_py():
+            table = rest
+    return table
 
 
 def count_footer_rows(last: pa.Table, earlier: Column, decimal: str | None) -> int:

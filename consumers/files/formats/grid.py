@@ -7,16 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from consumers.errors import UserError
-from consumers.files.formats.footer import MOST_FOOTER_ROWS, names_a_total
+from consumers.files.formats.footer import MOST_FOOTER_ROWS, may_hold, names_a_total
 from consumers.files.formats.header import Row, filled, find_header, is_figure, is_rule, usual_shape
 from consumers.files.formats.scan import Scan
 from consumers.files.names import check_names, folded
 from consumers.files.notes import listing
-from consumers.files.spool import array_of
 
 Line = tuple[int, Row]  # a row and the number of its first line
 
-FOOTER = "hold totals or remarks under the table"
+FOOTER = "hold totals, or remarks under the table"
 _HEAD_ROWS = 200
 _TABLE_CELLS = 400_000
 _COMPARED_NAMES = 20  # to know the header again
@@ -158,7 +157,7 @@ class Grid:
         worded = [(column, name) for column, name in named if name and not is_figure(name)]
         if len(worded) < 2:
             return None
-        if not _may_hold(*worded[-1]):
+        if not may_hold(*worded[-1]):
             return None
         return _all_of(pc.equal(pc.utf8_trim(column, " \ufeff"), name) for column, name in worded)
 
@@ -199,12 +198,6 @@ def _is_remark(row: Row) -> bool:
 
 def _text_array(cells: Sequence[str]) -> pa.Array:
     return pa.array([cell or None for cell in cells], pa.string())
-
-
-def _may_hold(column: pa.ChunkedArray, text: str) -> bool:
-    """A search of the cells' bytes as one string, which is far quicker than one of each cell."""
-    characters = array_of(column).buffers()[2]
-    return characters is not None and text.encode() in characters.to_pybytes()
 
 
 def _blank_rows(table: pa.Table) -> pa.Array | None:

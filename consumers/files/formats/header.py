@@ -101,6 +101,9 @@ class _Columns:
         return bool(words) and not self.recurring(row)
 
     def is_like_the_rest(self, row: Row) -> bool:
+        if all(map(is_figure, row)) and len(row) == len(self._cells):
+            ends_with_class = self._cells[-1][row[-1]] > 1
+            return ends_with_class and not _counts_up(row)
         recurring = self.recurring(row)
         alike = [
             position in recurring
@@ -174,6 +177,11 @@ def _holds_measurements(names: Row) -> bool:
     numbers = [float(name.replace(",", ".")) for name in names if _PLAIN_NUMBER.fullmatch(name)]
     lone_fraction = len(numbers) == 1 and not numbers[0].is_integer()
     return lone_fraction or any(left >= right for left, right in pairwise(numbers))
+
+
+def _counts_up(names: Row) -> bool:
+    whole = all(map(str.isdecimal, names))
+    return whole and all(int(left) + 1 == int(right) for left, right in pairwise(names))
 
 
 def _starts_with_row_names(rows: Sequence[Row], width: int) -> bool:

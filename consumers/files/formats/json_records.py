@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -31,8 +32,32 @@ def matches(text: Text) -> bool:
 
 def tables(text: Text, scan: Scan) -> Iterator[pa.Table]:
     scan.typed = True
-    line = text.skipped + 1
     events = Events(scan)
+    blocks = filter(None, _records_by_block(text))
+    first = list(islice(blocks, 2))
+    if sum(map(len, first)) == 1:
+        first = [_records_of_document(first[0][0], scan.request.messages.features_field)]
+    for records in chain(first, blocks):
+        yield from tables_of_records(events.rows(records))
+
+
+def _records_of_document(document: Record, envelope: str) -> list[Record]:
+    """A file of one object holds one row, unless it only wraps a list of rows."""
+    lists = [value for value in document.values() if isinstance(value, list) and value]
+    wrapped = [rows for rows in lists if all(isinstance(row, dict) for row in rows)]
+    if len(wrapped) == 1 and not isinstance(document.get(envelope), dict):
+        return wrapped[0]
+    by_position = (isinstance(v, dict) and all(map(str.isdigit, v)) for v in document.values())
+    if document.keys() >= {"columns", "data"} or (document and all(by_position)):
+        raise UserError(
+            "it holds a table by columns, and not an object for each row. "
+            'In pandas, save it with to_json(orient="records", lines=True)'
+        )
+    return [document]
+
+
+def _records_by_block(text: Text) -> Iterator[list[Record]]:
+    line = text.skipped + 1
     unfinished = ""
     while block := text.read_block(_BLOCK_CHARACTERS):
         block = unfinished + block
@@ -43,7 +68,7 @@ def tables(text: Text, scan: Scan) -> Iterator[pa.Table]:
         line += block.count("\n") - unfinished.count("\n")
         if len(unfinished) > _LONGEST_RECORD:
             raise UserError(f"the record on line {line} has over {_LONGEST_RECORD:,} characters")
-        yield from tables_of_records(events.rows(records))
+        yield records
     if unfinished:
         raise UserError(f"the file ends inside the JSON record that starts on line {line}")
 

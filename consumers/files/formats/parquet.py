@@ -64,7 +64,7 @@ def _values_in_a_row(metadata: Any) -> int:
 def _note_declarations(schema: pa.Schema, scan: Scan) -> None:
     pandas = schema.pandas_metadata or {}
     for name in pandas.get("index_columns", []):
-        if isinstance(name, str) and name.startswith("__index_level_"):
+        if isinstance(name, str):  # and not a range, which has no column
             scan.left_out[name] = "is the row index of pandas"
     for column in pandas.get("columns", []):
         if column.get("pandas_type") == "categorical":

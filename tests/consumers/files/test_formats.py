@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import tarfile
 import uuid
 import zipfile
 
@@ -29,6 +30,15 @@ def zipped(members):
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
         for name, content in members.items():
             file.writestr(name, content)
+    return archive.getvalue()
+
+
+def tarred(content):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as file:
+        member = tarfile.TarInfo("./data/table.csv")
+        member.size = len(content)
+        file.addfile(member, io.BytesIO(content))
     return archive.getvalue()
 
 
@@ -105,6 +115,8 @@ FORMS = {
     "zstd": lambda f: zstandard.compress(csv(f).encode()),
     "gzipped parquet": lambda f: gzip.compress(f.to_parquet()),
     "zip": lambda f: zipped({"a/t.csv": csv(f), "__MACOSX/a/._t.csv": "x", "README.txt": "Hi"}),
+    "tar": lambda f: tarred(csv(f).encode()),
+    "json in a wrapper": lambda f: f.to_json(orient="table", index=False),
     "zip of parts": lambda f: zipped({"p10.csv": csv(f[100:]), "p9.csv": csv(f[:100])}),
     "zip of a workbook": lambda f: zipped({"t.xlsx": workbook(data=cells(f))}),
     "xlsx": lambda f: workbook(data=cells(f)),

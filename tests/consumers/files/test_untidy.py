@@ -38,6 +38,11 @@ FORMS = {
     "total in another language": (lambda f: csv(f) + f"{sums(f)},Yhteensä,\n", "totals"),
     "sums alone": (lambda f: csv(f) + f"{sums(f)},,\n", "totals"),
     "total and mean": (lambda f: csv(f) + "\n1,2,Grand Total:,\n3,4,Average,\n", "skipped: 2"),
+    "total on top": (lambda f: with_line(csv(f), 1, f"{sums(f)},Total,"), "totals"),
+    "subtotals": (
+        lambda f: with_line(with_line(csv(f), 200, "9,90,B Total,"), 100, "9,90,A Total,"),
+        "skipped: 2",
+    ),
     "row count": (lambda f: csv(f) + "\n(300 rows affected)\n", "remarks"),
     "source": (lambda f: csv(f) + ",,,\nSource: the ledger,,,\nPrinted,today,,\n", "skipped: 2"),
     "code fence": (lambda f: f"```csv\n{csv(f)}```\n", "remarks"),
@@ -48,7 +53,7 @@ FORMS = {
     "index with no place in the header": (lambda f: f.to_csv(index_label=False), "row index"),
     "named index": (lambda f: shuffled_index(f, 1_001).to_csv(index_label="case"), "counts the"),
     "index of a split": (
-        lambda f: f.set_axis(shuffled_index(f).index * 3).to_csv(index_label="index"),
+        lambda f: f.set_axis(shuffled_index(f).index * 37).to_csv(index_label="index"),
         "row index",
     ),
     "label case": (lambda f: csv(f).replace(",ok", ",OK", 20), "'OK' as 'ok'"),
@@ -77,6 +82,11 @@ def test_sums_are_checked_against_the_whole_file(read, payments, monkeypatch):
 )
 def test_an_odd_last_row_is_still_a_row(read, payments, last):
     assert len(read(csv(payments) + last + "\n")[0]) == 301
+
+
+def test_a_category_named_total_is_kept(read, payments):
+    payments = payments.replace("Köln", "Total")
+    assert read(csv(payments))[0] == records(payments)
 
 
 def test_a_total_of_numbered_classes_is_no_class(read):
@@ -128,6 +138,8 @@ def test_cards_that_seldom_repeat_are_no_ids(read):
         (["+1", "1.", "-1,0"], {}, [1, 1, -1]),
         (["Y", "y", "y", "n"], {}, ["y", "y", "y", "n"]),
         (list("aAbBcCdD"), {}, list("aAbBcCdD")),
+        (["hid", "hId", "Hid", "hid"], {}, ["hid", "hId", "hid", "hid"]),
+        (["not Fraud", "Not  fraud", "not Fraud"], {}, ["not Fraud"] * 3),
         (["A+", "A-", "A"], {}, ["A+", "A-", "A"]),
         (["Low", "low"], {"exact_labels": True}, ["Low", "low"]),
         (["yes", "\\N", "NULL"], {}, ["yes", None, None]),
