@@ -13,6 +13,7 @@ from streambayes.classifiers.weighted import WeightedNaiveBayes
 from streambayes.decisions import Decisions, MinimumRisk
 from streambayes.errors import BadRows, ModelFileError
 from streambayes.explanations import PRIOR
+from streambayes.inputs.reading import Reading
 from streambayes.keyed.batch import KeyedAnswers
 from streambayes.keyed.per_key import PerKey
 
@@ -30,6 +31,7 @@ __all__ = [
     "ModelFileError",
     "NaiveBayes",
     "PerKey",
+    "Reading",
     "WeightedNaiveBayes",
     "arguments_of",
     "atomic_write",

@@ -189,7 +189,7 @@ class MinimumRisk(base.Wrapper, base.Classifier):
         """Put back the prior that the complement form leaves out, since a risk depends on it."""
         if not self._lacks_prior():
             return probabilities
-        prior = self._classifier().class_counts
+        prior = self._classifier()._prior()
         weighted = probabilities * [prior.get(label, 0.0) for label in classes]
         totals = weighted.sum(axis=1, keepdims=True)
         return np.divide(weighted, totals, out=probabilities.copy(), where=totals > 0)
@@ -232,12 +232,13 @@ class MinimumRisk(base.Wrapper, base.Classifier):
             yield i, j, costs
 
     def _reading(self, name: str) -> Reading:
-        return _ANY_NUMBER
+        """As the model reads it, unless that is in the manner of release 0.1.0."""
+        reading = self.model._reading(name) if isinstance(self.model, BayesClassifier) else None
+        return reading if reading and not reading.verbatim else _ANY_NUMBER
 
     def _usual_cost(self, label: Any, name: str) -> float:
         """The class's mean of that attribute, but no less than any constant loss."""
-        statistics = self.model.statistics() if isinstance(self.model, BayesClassifier) else {}
-        mean = statistics.get(label, {}).get("mean", {}).get(name, 0.0)
+        mean = self.model._mean(label, name) if isinstance(self.model, BayesClassifier) else 0.0
         return max(abs(mean), self._losses.largest)
 
     def _warn(self, message: str) -> None:

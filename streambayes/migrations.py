@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from streambayes.inputs.profile import Profile
+from streambayes.inputs.schema import COUNTS, NOT_COUNTS
 from streambayes.model_file import VERSION, Contents
 
 # Version 1 numbered the terms of the whole row (attribute 0) apart from those of an attribute.
@@ -60,8 +62,23 @@ def _packed_window(arrays: dict[str, Any]) -> dict[str, Any]:
     return found | {"window.evidence": packed(arrays["window.evidence"].swapaxes(1, 2), -1e30)}
 
 
+def _with_readings(schema: dict[str, Any], kinds: Any) -> dict[str, Any]:
+    """Version 1 read every value as it was written, and kept two counts for a trial."""
+    named = [name for name, _ in kinds] if isinstance(kinds, list) else []
+    readings: list[dict[str, Any]] = [
+        {"verbatim": True, "given": isinstance(kinds, str) or name in named}
+        for name, *_ in schema["attributes"]
+    ]
+    for number, values, words in schema.get("trials", ()):
+        trial = Profile(values=values, strings=values, numbers=values - words)
+        readings[number]["trial"] = trial.to_data()
+    added = {"readings": readings[COUNTS + 1 :], "count_rows": NOT_COUNTS, "guesses_counts": False}
+    return schema | added
+
+
 def _from_version_1(contents: Contents) -> Contents:
     description: dict[str, Any] = contents.description | {"roles": ["prior"]}
+    description["schema"] = _with_readings(description["schema"], description["arguments"]["kinds"])
     arrays = dict(contents.arrays)
     defaults = dict(contents.defaults)
     defaults["census"] = None

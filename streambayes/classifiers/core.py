@@ -197,7 +197,7 @@ class Core:
 
     def run(self, rows: Rows) -> None:
         """Run a batch of encoded rows."""
-        self.make_room(rows.longest() if self.encoder.kinds.has_words else 0)
+        self.make_room(rows.longest())
         if rows.is_table and rows.count > _LONG_TABLE and rows.labels.max() < 0:
             self.state.precompute(rows, lambda: self._run_first(rows))
         self.run_to_end(rows.address)

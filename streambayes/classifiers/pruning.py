@@ -91,13 +91,9 @@ def _worth(counts: Vector, shares: Vector, uses: Vector) -> Vector:
 
 
 def _losses(schema: Schema, attribute_moves: Vector, cell_moves: Vector) -> dict[str, int]:
-    categories = 0
-    for attribute in schema.attributes:
-        if attribute.kind == CATEGORICAL:
-            cells = np.fromiter(attribute.cells.values(), np.int64, len(attribute.cells))
-            categories += int(np.count_nonzero(cell_moves[cells] < 0))
-    return {
-        "attributes": int(np.count_nonzero(attribute_moves < 0)),
-        "categories": categories,
-        "words": int(np.count_nonzero(cell_moves < 0)) - categories,
-    }
+    losses = {"attributes": int(np.count_nonzero(attribute_moves < 0)), "categories": 0, "words": 0}
+    for attribute in filter(lambda each: each.cells, schema.attributes):
+        cells = np.fromiter(attribute.cells.values(), np.int64, len(attribute.cells))
+        what = "categories" if attribute.kind == CATEGORICAL else "words"
+        losses[what] += int(np.count_nonzero(cell_moves[cells] < 0))
+    return losses

@@ -10,6 +10,7 @@ from streambayes.classifiers.core import Core
 from streambayes.classifiers.turnover import Turnover, may_drop_classes
 from streambayes.inputs.batch import Batch, check_label
 from streambayes.inputs.buffer import OneRow
+from streambayes.inputs.dicts import TO_PREDICT
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.values import Label, as_weight
 
@@ -33,8 +34,8 @@ class StreamingClassifier(base.Classifier):
         with self._lock:
             core = self._core
             row = core.one_row
-            if not (core.is_sound and core.read(core.reader, row.address, x, None)):
-                row = self._encode_to_predict(x)
+            if not (core.is_sound and core.read(core.reader, row.address, x, TO_PREDICT)):
+                row = self._encode_to_predict(x, was_offered=core.is_sound)
             row.label[0] = -1
             answer: dict[Any, float] = {}
             if core.loop(core.address, row.address, core.schema.classes, answer):
@@ -52,50 +53,38 @@ class StreamingClassifier(base.Classifier):
                 return self._learn_any(x, y, w)
             is_routine = w == 1.0 and core.is_sound and not core.needs_reviews
             if not (is_routine and core.read(core.reader, row.address, x, None)):
-                return self._learn_any(x, y, w)
+                return self._learn_any(x, y, w, was_offered=is_routine)
             row.label[0] = label
             if core.loop(core.address, row.address, None, None):
                 core.run_to_end(row.address)
 
-    def _encode_to_predict(self, x: Row) -> OneRow:
+    def _encode_to_predict(self, x: Row, was_offered: bool = False) -> OneRow:
         core = self._core
         core.prepare()
-        if not (core.schema.texts and core.encoder.read_text(x, core.one_row)):
-            core.encoder.kinds.check_row(x)
-            self._encode(x, learning=False)
+        checked = core.encoder.check_one(x, core.one_row, was_offered)
+        core.make_room(core.encoder.encode_one(checked, core.one_row, learning=False))
         return core.one_row
 
-    def _learn_any(self, x: Row, y: Any, w: Any) -> None:
+    def _learn_any(self, x: Row, y: Any, w: Any, was_offered: bool = False) -> None:
         """Learn a row that may hold something new, or have a weight."""
         core = self._core
         core.prepare()
         label: Label = check_label(core.schema, y, pruning.room_for_classes(core))
         weight = 1.0 if w == 1.0 else as_weight(w)
         row = core.one_row
-        is_read = core.schema.texts and core.encoder.read_text(x, row)
-        if not is_read:
-            core.encoder.kinds.check_row(x)
+        checked = core.encoder.check_one(x, row, was_offered)
         if not weight:
             return
         core.begin_learning()
         is_new = label not in core.schema.class_numbers
         row.label[0] = core.schema.add_class(label)
         row.weight[0] = weight
-        if is_read and core.encoder.learn_words(row):
-            core.make_room()
-        else:
-            self._encode(x, learning=True)
+        core.make_room(core.encoder.encode_one(checked, row, learning=True))
         core.run_to_end(row.address)
         row.weight[0] = 1.0
         if is_new or core.needs_reviews:
             pruning.after_row(core, is_new)
         core.end_learning()
-
-    def _encode(self, x: Row, learning: bool) -> None:
-        core = self._core
-        codes, values = core.encoder.entries(x, learning)
-        core.make_room(len(codes))
-        core.one_row.replace(codes, values)
 
     def process(self, X: Any, y: Any = None, predict: Any = True, w: Any = 1.0) -> Answers:
         """Go through a batch in order: predict a row, then learn it unless its label is None.
@@ -133,7 +122,7 @@ class StreamingClassifier(base.Classifier):
     def check(self, X: Any, y: Any = None) -> None:
         """Raise `BadRows` if `process` would."""
         with self._lock:
-            self._core.repair()
+            self._core.prepare()
             Batch(self._core.encoder, X, y, 1.0, True, pruning.room_for_classes(self._core))
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:

@@ -1,59 +1,131 @@
-"""One attribute: its categories, and the signs that its first value gave it the wrong kind."""
+"""One attribute: how it is read, its categories, and the trial in which its first values count."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from streambayes.engine.fields import Vector
-from streambayes.inputs.kinds import CATEGORICAL, NUMERIC
-from streambayes.inputs.values import as_category, is_filler, is_numeric
+import numpy as np
 
-_TRIAL = 40  # values
+from streambayes.engine.fields import Vector
+from streambayes.inputs import codes, plans
+from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT
+from streambayes.inputs.profile import Profile, is_quantity
+from streambayes.inputs.reading import Reading
+from streambayes.inputs.values import is_filler
+
+_STRAYS = 2  # words, after which numbers may still show an attribute to be numeric
+_LONGEST_SPELLING = 200
+_PLANS = {
+    NUMERIC: (plans.AS_NUMBER, codes.NUMBER),
+    CATEGORICAL: (plans.AS_CATEGORY, codes.CATEGORY),
+    TEXT: (plans.AS_TEXT, codes.BAG),
+    BAG: (plans.AS_BAG, codes.BAG),
+    IGNORE: (plans.SKIPPED, codes.NUMBER),
+    COUNT: (plans.ONLY_NONE, codes.NUMBER),
+}
+_PRECEDENCE = (CATEGORICAL, NUMERIC, IGNORE, TEXT, BAG, COUNT)  # in a merge, the later one wins
 
 
 @dataclass(slots=True)
 class Attribute:
     number: int
     name: Any
-    kind: str
+    reading: Reading
+    is_guessed: bool = False
+    """Whether its values, and no declaration or survey, gave it its kind."""
+    trial: Profile | None = None
+    """Its first values, for as long as they may change its reading."""
     cells: dict[Any, int] = field(default_factory=dict)
     """The cell, which is a row of the table of counts, of each category or word."""
     spellings: dict[Any, int] = field(default_factory=dict)
-    """The same cells, under the values as they arrive, to save respelling them."""
+    """The cells of values as they arrive, to save respelling them; -1 for a missing one."""
 
-    trial: list[int] | None = None
-    """While it is numeric only because a string spelt a number: the values and the words since."""
+    @property
+    def kind(self) -> str:
+        return self.reading.kind
 
-    def cell(self, value: Any) -> int:
-        cell = self.spellings.get(value)
-        return self.cells.get(as_category(value), -1) if cell is None else cell
+    @property
+    def plan(self) -> int:
+        form, tag = _PLANS[self.kind]
+        if self.trial:
+            form = plans.ONLY_NONE
+        elif self.kind == NUMERIC and self.reading.missing_numbers:
+            form = plans.IN_PYTHON
+        return plans.plan_of(form, codes.code_of(self.number, tag))
 
-    def turns_numeric(self, value: Any) -> bool:
-        """Whether the number `value` shows that the first values were only stray text."""
-        return is_numeric(value) and _is_stray(self.cells)
+    def remember(self, value: Any, cell: int) -> None:
+        """Add to `spellings`, within a bound that odd values cannot pass."""
+        is_fit = len(value) <= _LONGEST_SPELLING if isinstance(value, str) else cell >= 0
+        if is_fit and len(self.spellings) < 2 * len(self.cells) + 32:
+            self.spellings[value] = cell
 
-    def verdict(self, value: Any) -> str | None:
-        """Count a value during the trial. Returns the kind, once that is decided."""
-        category, trial = as_category(value), self.trial
-        if not trial or category is None or is_filler(category):
+    def judge(self, value: Any) -> Reading | None:
+        """Count a learned value in the trial. Returns a reading whenever a verdict is due."""
+        trial = self.trial
+        assert trial is not None
+        trial.add(value)
+        if trial.is_conclusive:
+            self.trial = None
+        elif not trial.is_due:
             return None
-        trial[0] += 1
-        trial[1] += isinstance(value, str) and not is_numeric(value)
-        if trial[1] >= max(2, trial[0] / 4):
-            return CATEGORICAL
-        return NUMERIC if trial[0] >= _TRIAL else None
+        kind = self.kind
+        if self.is_guessed:
+            kind = trial.kind(self.name, so_far=kind if self.trial else None)
+        if self.reading.verbatim:
+            return replace(self.reading, kind=NUMERIC if kind == NUMERIC else CATEGORICAL)
+        return trial.reading(kind, self.reading)
+
+    def may_reopen(self, value: Any) -> bool:
+        """Whether `value`, if new, calls for a new trial: a number after only stray words."""
+        is_open = len(self.cells) <= _STRAYS and self.is_guessed and not self.trial
+        return is_open and self.kind == CATEGORICAL and is_quantity(value)
+
+    def merged_reading(self, other: "Attribute") -> Reading:
+        """The reading for this and its namesake in another model. A finished trial counts most."""
+        first, second = sorted((self, other), key=Attribute._standing, reverse=True)
+        kinds = {self.kind, other.kind}
+        return replace(
+            first.reading,
+            kind=NUMERIC if kinds == {NUMERIC, CATEGORICAL} and first.is_guessed else first.kind,
+            decimal=first.reading.decimal or second.reading.decimal,
+            cased=self.reading.cased or other.reading.cased,
+            verbatim=self.reading.verbatim and other.reading.verbatim,
+        )
+
+    def _standing(self) -> tuple[bool, bool, int, bool]:
+        rank = _PRECEDENCE.index(self.kind)
+        return not self.is_guessed, not self.trial, rank, self.reading.has_own_markers
+
+    def cells_under(self, reading: Reading) -> dict[Any, int]:
+        """Its cells, with the keys that `reading` would give them; none if they no longer fit."""
+        if (self.kind == TEXT) != (reading.kind == TEXT) or self.reading.cased != reading.cased:
+            return {}
+        if self.kind == TEXT or self.reading.verbatim == reading.verbatim:
+            return self.cells
+        respelt: dict[Any, int] = {}
+        for key, cell in self.cells.items():
+            tidy = reading.category(key)
+            is_free = tidy is not None and tidy not in respelt and tidy not in self.cells
+            respelt[tidy if is_free else key] = cell
+        return respelt
 
     def is_mostly_words(self, uses: Vector, cell_uses: Vector) -> bool:
         """Whether it was learned more as real categories than as numbers, in merged models."""
         numbers = uses[self.number] - cell_uses[list(self.cells.values())].sum()
         words = [cell for key, cell in self.cells.items() if not is_filler(key)]
-        return cell_uses[words].sum() > numbers and not _is_stray(self.cells)
+        return (
+            cell_uses[words].sum() > numbers and Profile.of(self.cells).kind(self.name) != NUMERIC
+        )
 
+    def never_repeats(self, cell_uses: Vector) -> bool:
+        """Whether it has had many categories, and hardly any of them twice."""
+        if self.kind != CATEGORICAL or len(self.cells) < 500:
+            return False
+        return bool(cell_uses[np.fromiter(self.cells.values(), int)].mean() < 1.01)
 
-def _is_stray(categories: Collection[str]) -> bool:
-    """Whether these are only markers, or many numbers and at most two words."""
-    if len(categories) > 32:
-        return False
-    others = [text for text in categories if not is_filler(text)]
-    words = [text for text in others if text not in ("true", "false") and not is_numeric(text)]
-    return not others or (len(words) <= 2 and len(others) - len(words) >= 8)
+    def reading_data(self) -> dict[str, Any]:
+        """What a model file holds beside its name, kind and cells. Defaults are left out."""
+        data = self.reading.to_data() | {
+            "given": not self.is_guessed,
+            "trial": self.trial and self.trial.to_data(),
+        }
+        return {key: value for key, value in data.items() if value not in (None, False)}

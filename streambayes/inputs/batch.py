@@ -8,6 +8,7 @@ import numpy as np
 from streambayes.answers import is_dicts
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
+from streambayes.inputs.buffer import Buffer
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import COUNT
 from streambayes.inputs.rows import Rows, Steps
@@ -15,12 +16,10 @@ from streambayes.inputs.schema import Schema
 from streambayes.inputs.values import Label, as_label, as_weight
 from streambayes.limits import MOST_CLASSES
 
-_CHUNK = 1024  # rows of a frame turned into dicts at a time
-
 
 def check_label(schema: Schema, value: Any, room: int, pending: Collection[Label] = ()) -> Label:
     """`value` as a label, if it is known or there is `room` for it beside the `pending` ones."""
-    label = as_label(value)
+    label = schema.as_class(as_label(value), pending)
     if label not in schema.class_numbers and label not in pending and len(pending) >= room:
         raise ValueError(f"the label {label!r} would pass the limit of {MOST_CLASSES:,} classes")
     return label
@@ -66,7 +65,7 @@ class Batch:
         self.room = room  # for new classes
         self.reasons = dict[int, str]()
         self.source: Any = X
-        self.known: Rows | None = None
+        self.first_rows: Buffer | None = None  # of a list, read while it was checked
         try:
             self._read_rows(X)
         except BadRows as error:
@@ -80,21 +79,21 @@ class Batch:
             self._read_labels(y, partly_labelled)
         if self.reasons:
             raise BadRows(self.reasons)
+        if y is None and not isinstance(self.source, list):
+            self.source.check_known()
 
     def _read_rows(self, X: Any) -> None:
-        kinds = self.encoder.kinds
+        encoder = self.encoder
         rows = list(X) if is_dicts(X) else None
         if rows is None:
             from streambayes.inputs import columns, frames
 
-            rows = columns.stored_entries(X) if kinds.default == COUNT else None
+            all_counts = encoder.kinds.default == COUNT or encoder.schema.guesses_counts
+            rows = columns.stored_entries(X) if all_counts else None
             if rows is None:
-                self.source = frames.Table(X, kinds)
+                self.source = frames.Table(X, encoder)
                 return
-        self.source = rows
-        self.known = self.encoder.known_rows(rows)
-        if self.known is None:
-            kinds.check_rows(rows)
+        self.source, self.first_rows = encoder.check_many(rows)
 
     def _read_labels(self, y: Any, partly_labelled: bool) -> None:
         if y is None or isinstance(y, str) or not hasattr(y, "__len__") or len(y) != self.count:
@@ -139,15 +138,6 @@ class Batch:
     def segments(self) -> Iterator[Rows]:
         """Encode the rows. Each segment must be run before the next is taken."""
         learning = self.labels >= 0
-        source = self.source
-        if self.known is not None:
-            yield self.known
-        elif isinstance(source, list):
-            yield from self.encoder.segments(source, learning.tolist())
-        elif table := source.rows(self.encoder, learning):
-            self.encoder.widen(table.width if learning.any() else 0)
-            yield table
-        else:
-            for first in range(0, self.count, _CHUNK):
-                rows = slice(first, first + _CHUNK)
-                yield from self.encoder.segments(source.dicts(rows), learning[rows].tolist())
+        if isinstance(self.source, list):
+            return self.encoder.segments(self.source, learning.tolist(), self.first_rows)
+        return self.source.segments(learning)

@@ -27,12 +27,25 @@ class Buffer:
         self.rows.most_entries = 0  # so that an exception here leaves no room that is not there
         self.rows.codes = codes
         self.rows.values = values
-        self._codes = codes.data
-        self._values = values.data
+        self.codes = codes.data
+        self.values: Any = values.data
         self.rows.most_entries = len(codes)
 
     def entries(self) -> int:
         return self._places[self._header[_COUNT]]
+
+    def __len__(self) -> int:
+        return self._header[_COUNT]
+
+    def truncate(self, rows: int) -> None:
+        self._header[_COUNT] = rows
+
+    def reserve(self, entries: int) -> None:
+        """Make room for so many more entries."""
+        needed = self.entries() + entries
+        if needed > self._header[_MOST_ENTRIES]:
+            size = 2 * needed
+            self._use(np.resize(self.rows.codes, size), np.resize(self.rows.values, size))
 
     def clear(self) -> None:
         self._header[_COUNT] = 0
@@ -41,11 +54,9 @@ class Buffer:
         count = self._header[_COUNT]
         n = len(codes)
         start = self._places[count]
-        if start + n > self._header[_MOST_ENTRIES]:
-            size = 2 * (start + n)
-            self._use(np.resize(self.rows.codes, size), np.resize(self.rows.values, size))
-        struct.pack_into(f"{n}q", self._codes, 8 * start, *codes)
-        struct.pack_into(f"{n}d", self._values, 8 * start, *values)
+        self.reserve(n)
+        struct.pack_into(f"{n}q", self.codes, 8 * start, *codes)
+        struct.pack_into(f"{n}d", self.values, 8 * start, *values)
         self._header[_COUNT] = count + 1
         self._header[_RUN] = 0
         self._places[count + 1] = start + n

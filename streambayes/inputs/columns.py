@@ -1,4 +1,7 @@
-"""Takes columns out of pandas, polars and Arrow frames, and out of arrays."""
+"""Takes columns out of pandas, polars and Arrow frames, and out of arrays.
+
+Arrow is imported only where it is used, since arrays of numbers need none.
+"""
 
 from contextlib import suppress
 from itertools import pairwise
@@ -9,7 +12,10 @@ import numpy as np
 
 from streambayes.engine.fields import Vector
 from streambayes.inputs.reading import Reading
+from streambayes.inputs.values import is_scalar
 
+Column = Any
+"""An Arrow array, or a list of mixed objects."""
 _SMALL = 1 << 16
 
 
@@ -33,47 +39,113 @@ def _distinct_integers(column: Vector) -> Distinct | None:
     return Distinct(list(firsts), table.take(column))
 
 
-def distinct(column: Any) -> Distinct:
-    """Factorise a series, a 1-D array or a sequence. Mixed objects are left as they are."""
-    is_integers = isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind == "i"
-    if is_integers and (found := _distinct_integers(column)):
-        return found
+def as_column(source: Any) -> Column:
+    """A series, a 1-D array or a sequence, in one of the two forms."""
     import pyarrow as pa
 
-    series = nw.from_native(column, series_only=True, pass_through=True)
+    series = nw.from_native(source, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         native = series.to_native()
         categories = getattr(getattr(native, "dtype", None), "categories", native)
         if str(getattr(categories, "dtype", "")).startswith(("interval", "period")):
-            return distinct(native.astype("string"))
-        mixed = series.dtype == nw.Object or getattr(native, "dtype", None) == np.dtype(object)
-        column = series.to_list() if mixed else series.to_arrow()
-    elif isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biufU":
-        column = pa.array(column)
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    if isinstance(column, pa.Array) and not pa.types.is_nested(column.type):
-        if pa.types.is_dictionary(column.type):
-            found = distinct(column.indices)
-            names = column.dictionary.to_pylist()
-            return Distinct([None if i is None else names[i] for i in found.values], found.indices)
-        coded = column.dictionary_encode(null_encoding="encode")
-        if not coded.indices.null_count:
-            return Distinct(coded.dictionary.to_pylist(), coded.indices.to_numpy())
-    values = column.to_pylist() if isinstance(column, pa.Array) else list(column)
-    return Distinct(values, np.arange(len(values)))
+            return as_column(native.astype("string"))
+        if series.dtype == nw.Object or getattr(categories, "dtype", None) == np.dtype(object):
+            return series.to_list()
+        source = series.to_arrow()
+    if isinstance(source, np.ndarray) and source.ndim == 1 and source.dtype.kind in "biufU":
+        return pa.array(source)
+    if isinstance(source, pa.ChunkedArray):
+        return source.combine_chunks()
+    return source if isinstance(source, pa.Array | list) else list(source)
 
 
-def read_numbers(column: Any, reading: Reading) -> Vector:
-    """`reading.number` of each cell of an Arrow array."""
+def as_list(column: Column) -> list[Any]:
+    return column if isinstance(column, list) else column.to_pylist(maps_as_pydicts="lossy")
+
+
+def distinct(source: Any) -> Distinct:
+    """Factorise a column. Mixed objects are left as they are."""
+    is_integers = isinstance(source, np.ndarray) and source.ndim == 1 and source.dtype.kind == "i"
+    if is_integers and (found := _distinct_integers(source)):
+        return found
     import pyarrow as pa
 
-    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-    if is_number or (is_text and reading.decimal != ","):
-        with suppress(pa.ArrowInvalid):
-            numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-            return without_missing(numbers, reading)
+    column = as_column(source)
+    if isinstance(column, pa.DictionaryArray):
+        coded = column.indices.dictionary_encode(null_encoding="encode")
+        with suppress(pa.ArrowNotImplementedError):
+            values = column.dictionary.take(coded.dictionary)
+            return Distinct(values.to_pylist(), coded.indices.to_numpy())
+    elif isinstance(column, pa.Array):
+        with suppress(pa.ArrowNotImplementedError):
+            coded = column.dictionary_encode(null_encoding="encode")
+            if not coded.indices.null_count:
+                return Distinct(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+    return Distinct(as_list(column), np.arange(len(column)))
+
+
+def holds_scalars(column: Column) -> bool:
+    """Whether each cell is a single value that a model can take."""
+    if isinstance(column, list):
+        return all(map(is_scalar, set(map(type, column))))
+    from pyarrow import types
+
+    kind = column.type.value_type if types.is_dictionary(column.type) else column.type
+    is_simple = types.is_primitive(kind) and not types.is_interval(kind)
+    return is_simple or _is_text(kind) or types.is_decimal(kind) or types.is_null(kind)
+
+
+def _is_text(kind: Any) -> bool:
+    return str(kind) in ("string", "large_string")
+
+
+def _is_number(kind: Any) -> bool:
+    from pyarrow import types
+
+    return types.is_floating(kind) or types.is_integer(kind)
+
+
+def longest_text(column: Column) -> int:
+    """A bound on the characters in any cell."""
+    if isinstance(column, list) or not _is_text(column.type):
+        return max(map(len, filter(str.__instancecheck__, as_list(column))), default=0)
+    import pyarrow.compute as pc
+
+    return pc.max(pc.binary_length(column)).as_py() or 0
+
+
+def as_matrix(column: Column) -> Vector | None:
+    """A column of equally long lists of numbers, as a matrix; any other column as None."""
+    if isinstance(column, list):
+        if column and isinstance(column[0], list | tuple | np.ndarray):
+            with suppress(ValueError):  # of lists that differ in length
+                matrix = np.array(column)
+                if matrix.ndim == 2 and matrix.size and matrix.dtype.kind in "iuf":
+                    return matrix.astype(float, copy=False)
+        return None
+    if not (hasattr(column, "value_lengths") and _is_number(column.values.type)):
+        return None
+    lengths = column.value_lengths().unique().drop_null().to_pylist()
+    if len(lengths) != 1 or not lengths[0]:
+        return None
+    vectors = _floats(column.flatten()).reshape(-1, lengths[0])
+    if not column.null_count:
+        return vectors
+    matrix = np.full((len(column), lengths[0]), np.nan)
+    matrix[column.is_valid().to_numpy(zero_copy_only=False)] = vectors
+    return matrix
+
+
+def _floats(column: Any) -> Vector:
+    return column.cast("double", safe=False).to_numpy(zero_copy_only=False)
+
+
+def read_numbers(column: Column, reading: Reading) -> Vector:
+    """`reading.number` of each cell."""
+    kind = getattr(column, "type", None)
+    if kind is not None and (_is_number(kind) or (_is_text(kind) and reading.decimal != ",")):
+        with suppress(ValueError):  # of text that is no plain number
+            return without_missing(_floats(column), reading)
     values, indices = distinct(column)
     return np.array([*map(reading.number, values)], float)[indices]
 

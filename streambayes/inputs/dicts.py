@@ -1,67 +1,104 @@
-"""Reads dicts of known names and categories in compiled code, at no Python step per attribute.
+"""Reads dicts of known names in compiled code, at no Python step per attribute.
 
-Anything else, it leaves to the encoder. A row that it takes needs no other check.
+A row that it takes needs no other check. A value that only Python can read, such as a new category
+or "$12.50", gets an empty entry and goes on the list of pending values. Any other row it leaves to
+the encoder. It never changes the schema.
 """
 
 import functools
 import math
 from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 
-from streambayes.engine import objects
+from streambayes.engine import containers, objects
 from streambayes.engine.arithmetic import smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import entry_point, hot_kernel, kernel
 from streambayes.engine.fields import Scalar, Use, scratch
-from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, WORD, code_of, index_of, tag_of
+from streambayes.inputs import plans
+from streambayes.inputs.codes import NUMBER, WORD, code_of, index_of, tag_of
+from streambayes.inputs.plans import code_in, form_in
 from streambayes.inputs.rows import Rows
-from streambayes.inputs.text import Words
+from streambayes.inputs.text import LONGEST_TEXT, LONGEST_WORD, SHORT, Words
 
-IGNORED = -1  # the code of a name whose values are passed over
-MOST_WORDS = 1024  # the most entries of a row with text
+MOST_WORDS = 1024  # in a row that the reader takes
+TO_PREDICT = object()  # says that one row's unknown words need not be listed
+
 _NUMBER_TYPES = dict.fromkeys([int, bool, np.float64, np.float32, np.int64, np.int32])
+_SCALAR_TYPES = _NUMBER_TYPES | dict.fromkeys([float, str, np.str_, Decimal, UUID, date, datetime])
+_LOWER = str.lower
+_REFUSED = -1
+_IN_WORD = np.array([chr(c).isalnum() or chr(c) == "_" for c in range(128)])
+_DOLLAR = ord("$")
 
 
 class Reader(Block):
-    """The first seven fields are the ids of Python objects, which the owner keeps alive."""
+    """Its fields down to `to_predict` are the ids of Python objects, which are kept alive."""
 
-    codes = Scalar(int, Use.SETTING)  # a dict from name to code
+    plans = Scalar(int, Use.SETTING)  # a dict from name to plan
     spellings = Scalar(int, Use.SETTING)  # a list, by attribute, of dicts from value to cell
     names = Scalar(int, Use.SETTING)  # a list that keeps each `name` alive
+    pending = Scalar(int, Use.SETTING)  # a list of row, entry, attribute and value, over and over
     none = Scalar(int, Use.SETTING)
     float_type = Scalar(int, Use.SETTING)
-    number_types = Scalar(int, Use.SETTING)
+    str_type = Scalar(int, Use.SETTING)
+    list_type = Scalar(int, Use.SETTING)
     words_type = Scalar(int, Use.SETTING)
+    number_types = Scalar(int, Use.SETTING)
+    scalar_types = Scalar(int, Use.SETTING)
+    lower = Scalar(int, Use.SETTING)
+    to_predict = Scalar(int, Use.SETTING)
+    once_per_row = Scalar(int, Use.SETTING)  # if so, the encoder must take out repeated words
     most_names = Scalar(int, Use.SETTING)  # the length of `names`
     most_entries = Scalar(int, Use.SETTING)
 
     # The shape of the last row, which the next one most likely shares.
     size = Scalar(int, Use.SCRATCH)  # or 0 if the fields below do not hold
     name = scratch("names", dtype=np.int64)
-    code = scratch("names", dtype=np.int64)
+    plan = scratch("names", dtype=np.int64)
     order = scratch("names", dtype=np.int64)  # of the entries: numbers first, each kind by code
     entries = Scalar(int, Use.SCRATCH)
+    width = Scalar(int, Use.SCRATCH)  # the same, with each position of a vector
     run = Scalar(int, Use.SCRATCH)
-    value = scratch("names")
-    text = scratch("names", dtype=np.int64)  # the `Words` of each text
-    new_words = Scalar(int, Use.SCRATCH)  # whether the last row had words that were left out
 
-    def __init__(self) -> None:
-        super().__init__(none=id(None), float_type=id(float), words_type=id(Words))
-        self.number_types = id(_NUMBER_TYPES)
+    value = scratch("names")
+    unread = scratch("names", dtype=np.int64)  # the object, where it did not give a `value`
+    has_unread = Scalar(int, Use.SCRATCH)
+    has_pending = Scalar(int, Use.SCRATCH)
+    lists_words = Scalar(int, Use.SCRATCH)  # whether unknown words are pending, or left out
+
+    def __init__(self, once_per_row: bool = False) -> None:
+        super().__init__(
+            none=id(None),
+            float_type=id(float),
+            str_type=id(str),
+            list_type=id(list),
+            words_type=id(Words),
+            number_types=id(_NUMBER_TYPES),
+            scalar_types=id(_SCALAR_TYPES),
+            lower=id(_LOWER),
+            to_predict=id(TO_PREDICT),
+            once_per_row=once_per_row,
+        )
 
 
 @kernel
 def _sort(reader: Reader, size: int) -> None:
     """Shell's sort, since a kernel cannot allocate."""
-    code = reader.code
+    plan = reader.plan
     order = reader.order
     n = 0
+    width = 0
     for j in range(size):
-        if code[j] != IGNORED:
-            order[n] = tag_of(code[j]) << 60 | code[j] << 24 | j
+        form = form_in(plan[j])
+        if form < plans.SKIPPED or form > plans.AS_VECTOR:
+            order[n] = tag_of(code_in(plan[j])) << 60 | code_in(plan[j]) << 24 | j
             n += 1
+            width += form - plans.AS_VECTOR if form > plans.AS_VECTOR else 1
     gap = n
     while gap > 1:
         gap = gap // 3 + 1 if gap > 4 else 1
@@ -75,108 +112,252 @@ def _sort(reader: Reader, size: int) -> None:
     run = 0
     for j in range(n):
         order[j] &= 0xFFFFFF
-        run += run == j and code[order[j]] == code_of(index_of(code[order[0]]) + j, NUMBER)
+        first = index_of(code_in(plan[order[0]]))
+        run += run == j and code_in(plan[order[j]]) == code_of(first + j, NUMBER)
     reader.size = size
     reader.entries = n
+    reader.width = width
     reader.run = run
 
 
 @hot_kernel
+def _is_scalar(reader: Reader, value: int) -> bool:
+    return objects.dict_item(reader.scalar_types, objects.type_of(value)) != 0
+
+
+@hot_kernel
 def _read_values(reader: Reader, x: int) -> bool:
-    """Fill `value`, in the dict's own order. On False a Python error may be pending."""
+    """Fill `value` or `unread`, in the dict's own order. On False a Python error may be set."""
     size = objects.dict_size(x)
     position = 0
     if not 0 < size <= reader.most_names:
         return False
     names = reader.name
-    codes = reader.code
+    plan = reader.plan
     values = reader.value
+    unread = reader.unread
     none = reader.none
     known = reader.size
     reader.size = 0
     same = known == size
+    has_unread = 0
     for j in range(size):
         found, position, name, value = objects.next_entry(x, position)
         if not found:
             return False
         if j >= known or name != names[j]:
-            code = objects.dict_item(reader.codes, name)
-            if not code:
+            planned = objects.dict_item(reader.plans, name)
+            if not planned:
                 return False
-            same &= objects.as_int(code) == codes[j]
+            same &= objects.as_int(planned) == plan[j]
             objects.keep_alive(name)
             objects.set_list_item(reader.names, j, name)
             names[j] = name
-            codes[j] = objects.as_int(code)
-        if value == none or codes[j] == IGNORED:
-            values[j] = math.nan
-        elif tag_of(codes[j]) == BAG:
-            if objects.type_of(value) != reader.words_type:
-                return False
-            values[j] = 1.0
-            reader.text[j] = value
-        elif tag_of(codes[j]) == CATEGORY:
-            spellings = objects.list_item(reader.spellings, index_of(codes[j]))
+            plan[j] = objects.as_int(planned)
+        form = form_in(plan[j])
+        unread[j] = 0
+        if form == plans.AS_NUMBER:
+            if objects.type_of(value) == reader.float_type:
+                values[j] = objects.float_value(value)
+                continue
+            if objects.dict_item(reader.number_types, objects.type_of(value)):
+                values[j] = objects.as_float(value)
+                if values[j] == -1 and objects.error_occurred():
+                    return False
+                continue
+        elif form == plans.AS_CATEGORY and value != none:
+            spellings = objects.list_item(reader.spellings, index_of(code_in(plan[j])))
             cell = objects.dict_item(spellings, value)
-            if not cell:
+            if cell:
+                values[j] = objects.as_int(cell)
+                continue
+            if objects.error_occurred():
                 return False
-            values[j] = objects.as_int(cell)
-        elif objects.type_of(value) == reader.float_type:
-            values[j] = objects.float_value(value)
-        elif objects.dict_item(reader.number_types, objects.type_of(value)):
-            values[j] = objects.as_float(value)
-            if values[j] == -1 and objects.error_occurred():
-                return False
-        else:
+        values[j] = math.nan
+        if value == none or form == plans.IGNORED:
+            continue
+        if form == plans.ONLY_NONE or (form == plans.SKIPPED and not _is_scalar(reader, value)):
             return False
+        unread[j] = value
+        has_unread |= form != plans.SKIPPED
     if same:
         reader.size = size
     else:
         _sort(reader, size)
-    return reader.entries <= reader.most_entries
+    reader.has_unread = has_unread
+    return reader.width <= reader.most_entries
 
 
 @kernel
-def _write_words(reader: Reader, rows: Rows, j: int, end: int, limit: int) -> int:
-    """Write the known words of text `j` from entry `end`. Returns the new end, or -1 if full."""
-    words = reader.text[j]
-    cells = objects.list_item(reader.spellings, index_of(reader.code[j]))
-    if end + objects.list_size(words) > limit:
-        return -1
-    for k in range(objects.list_size(words)):
-        cell = objects.dict_item(cells, objects.list_item(words, k))
-        reader.new_words |= cell == 0
-        if cell:
-            rows.codes[end] = code_of(objects.as_int(cell), WORD)
-            rows.values[end] = 1.0
-            end += 1
+def _postpone(reader: Reader, rows: Rows, entry: int, attribute: int, value: int) -> bool:
+    """Put `value` on the list of those that Python must read."""
+    reader.has_pending = 1
+    for number in (rows.count, entry, attribute):
+        item = containers.new_int(number)
+        failed = item == 0 or containers.append(reader.pending, item) != 0
+        objects.let_go(item)
+        if failed:
+            return False
+    return containers.append(reader.pending, value) == 0
+
+
+@kernel
+def _write_vector(reader: Reader, rows: Rows, plan: int, vector: int, end: int) -> int:
+    """Each of these writers starts at entry `end`, and returns the new end or `_REFUSED`."""
+    length = form_in(plan) - plans.AS_VECTOR
+    if objects.type_of(vector) != reader.list_type or objects.list_size(vector) != length:
+        return _REFUSED
+    codes = rows.codes
+    values = rows.values
+    first = index_of(code_in(plan))
+    for k in range(length):
+        item = objects.list_item(vector, k)
+        codes[end + k] = code_of(first + k, NUMBER)
+        if objects.type_of(item) == reader.float_type:
+            values[end + k] = objects.float_value(item)
+        elif objects.dict_item(reader.number_types, objects.type_of(item)):
+            values[end + k] = objects.as_float(item)
+            if objects.error_occurred():
+                return _REFUSED
+        else:
+            return _REFUSED
+    return end + length
+
+
+@kernel
+def _write_word(reader: Reader, rows: Rows, attribute: int, word: int, end: int, sure: bool) -> int:
+    """`sure` is whether a word that is not found is unknown, and not just spelt another way."""
+    cell = objects.dict_item(objects.list_item(reader.spellings, attribute), word)
+    if not cell and sure and not reader.lists_words:
+        return end
+    rows.codes[end] = code_of(objects.as_int(cell) if cell else -1, WORD)
+    rows.values[end] = 1.0
+    return end + 1 if cell or _postpone(reader, rows, end, attribute, word) else _REFUSED
+
+
+@kernel
+def _write_text(reader: Reader, rows: Rows, attribute: int, text: int, end: int, limit: int) -> int:
+    """Split ASCII text as `text.words` does. Text with no words at all is refused."""
+    length = containers.text_length(text)
+    if not SHORT <= length <= LONGEST_TEXT:
+        return _REFUSED
+    for i in range(length):
+        if containers.character(text, i) >= len(_IN_WORD):
+            return _REFUSED
+    lowered = containers.call(reader.lower, text)
+    has_words = False
+    i = 0
+    while lowered and i < length and end != _REFUSED:
+        start = i
+        last = smaller(length, start + LONGEST_WORD)
+        while i < last and _IN_WORD[containers.character(lowered, i)]:
+            i += 1
+        if i == start:
+            i += 1
+            if containers.character(lowered, start) != _DOLLAR:
+                continue
+        word = containers.substring(lowered, start, i) if end < limit else 0
+        end = _write_word(reader, rows, attribute, word, end, True) if word else _REFUSED
+        objects.let_go(word)
+        has_words = True
+    objects.let_go(lowered)
+    return end if has_words else _REFUSED
+
+
+@kernel
+def _write_bag(reader: Reader, rows: Rows, plan: int, value: int, end: int, limit: int) -> int:
+    """Write the words of a text, or the items of a list, up to entry `limit`."""
+    attribute = index_of(code_in(plan))
+    is_text = form_in(plan) == plans.AS_TEXT
+    kind = objects.type_of(value)
+    if kind != reader.words_type and reader.once_per_row:
+        return _REFUSED
+    if is_text and kind == reader.str_type:
+        return _write_text(reader, rows, attribute, value, end, limit)
+    if kind != (reader.words_type if is_text else reader.list_type):
+        return _REFUSED
+    if end + objects.list_size(value) > limit:
+        return _REFUSED
+    for k in range(objects.list_size(value)):
+        item = objects.list_item(value, k)
+        if end == _REFUSED or not _is_scalar(reader, item):
+            return _REFUSED
+        end = _write_word(reader, rows, attribute, item, end, is_text)
     return end
+
+
+@kernel
+def _write_with_unread(reader: Reader, rows: Rows, start: int) -> int:
+    """Write a row that holds text, lists or values for Python. Returns its end."""
+    codes = rows.codes
+    values = rows.values
+    limit = smaller(rows.most_entries - reader.width, start + MOST_WORDS)
+    end = start
+    for k in range(reader.entries):
+        j = reader.order[k]
+        plan = reader.plan[j]
+        form = form_in(plan)
+        value = reader.unread[j]
+        code = code_in(plan)
+        if end > start and tag_of(code) == NUMBER and code <= codes[end - 1]:
+            return _REFUSED  # a vector's position is also given by its dotted name
+        codes[end] = code
+        values[end] = reader.value[j]
+        if not value:
+            end += 1
+        elif form > plans.AS_VECTOR:
+            end = _write_vector(reader, rows, plan, value, end)
+            limit = smaller(rows.most_entries - reader.width, limit + form - plans.AS_VECTOR)
+        elif form == plans.AS_TEXT or form == plans.AS_BAG:
+            is_empty = objects.type_of(value) == reader.list_type and not objects.list_size(value)
+            values[end] = math.nan if is_empty else 1.0
+            end = _write_bag(reader, rows, plan, value, end + 1, limit)
+        elif _is_scalar(reader, value) and _postpone(reader, rows, end, index_of(code), value):
+            end += 1
+        else:
+            return _REFUSED
+        if end == _REFUSED:
+            return _REFUSED
+    return end
+
+
+@kernel
+def _write_unusual_row(reader: Reader, rows: Rows, start: int) -> tuple[int, int]:
+    """Returns the row's end and its run. A refused row leaves nothing pending."""
+    listed = objects.list_size(reader.pending)
+    end = _write_with_unread(reader, rows, start)
+    if end == _REFUSED:
+        objects.clear_error()
+        containers.replace_slice(reader.pending, listed, objects.list_size(reader.pending), 0)
+    run = 0
+    codes = rows.codes
+    while start + run < end and codes[start + run] == code_of(index_of(codes[start]) + run, NUMBER):
+        run += 1
+    return end, run
 
 
 @hot_kernel
 def _write_row(reader: Reader, rows: Rows) -> bool:
     """Add the values that were read to `rows`, in order, if they fit."""
-    codes = rows.codes
-    values = rows.values
     start = rows.places[rows.count]
-    order = reader.order
-    code = reader.code
-    value = reader.value
-    end = start
-    limit = smaller(rows.most_entries, start + MOST_WORDS) - reader.entries
-    if start + reader.entries > rows.most_entries:
+    if start + reader.width > rows.most_entries:
         return False
-    reader.new_words = 0
-    for k in range(reader.entries):
-        j = order[k]
-        codes[end] = code[j]
-        values[end] = value[j]
-        end += 1
-        if tag_of(code[j]) == BAG and value[j] == 1:
-            end = _write_words(reader, rows, j, end, limit)
-            if end < 0:
-                return False
-    rows.run = smaller(rows.run, reader.run) if rows.count else reader.run
+    if reader.has_unread:
+        end, run = _write_unusual_row(reader, rows, start)
+        if end == _REFUSED:
+            return False
+    else:
+        codes = rows.codes
+        values = rows.values
+        order = reader.order
+        plan = reader.plan
+        value = reader.value
+        for k in range(reader.entries):
+            codes[start + k] = code_in(plan[order[k]])
+            values[start + k] = value[order[k]]
+        end = start + reader.entries
+        run = reader.run
+    rows.run = smaller(rows.run, run) if rows.count else run
     rows.count += 1
     rows.places[rows.count] = end
     return True
@@ -185,23 +366,29 @@ def _write_row(reader: Reader, rows: Rows) -> bool:
 def _read_dicts(reader: Reader, rows: Rows, source: object, first: object) -> int:
     """Append rows from the list `source`, from index `first` on, until one does not fit.
 
-    If `first` is None, `source` is a dict, and replaces `rows`. Returns how many it read.
+    Returns how many it read. If `first` is None or `TO_PREDICT`, `source` is a dict that replaces
+    `rows`, and counts as read only if nothing is pending.
     """
     given = objects.id_of(source)
     index = objects.id_of(first)
-    if not index:
+    reader.lists_words = index != reader.to_predict
+    is_list = index != 0 and index != reader.to_predict
+    if reader.has_pending:
+        containers.replace_slice(reader.pending, 0, objects.list_size(reader.pending), 0)
+        reader.has_pending = 0
+    if not is_list:
         rows.count = 0
     before = rows.count
-    start = objects.as_int(index) if index else 0
+    start = objects.as_int(index) if is_list else 0
     while given and rows.count < rows.most_rows:
-        x = objects.list_item(given, start + rows.count - before) if index else given
+        x = objects.list_item(given, start + rows.count - before) if is_list else given
         if not (x and _read_values(reader, x) and _write_row(reader, rows)):
             objects.clear_error()
             break
-    return rows.count - before
+    return rows.count - before if is_list or not reader.has_pending else 0
 
 
 @functools.cache
-def compiled_reader() -> Callable[[int, int, object, int | None], int]:
+def compiled_reader() -> Callable[[int, int, object, object], int]:
     """`read(reader.address, rows.address, source, first)`."""
     return entry_point(_read_dicts, Reader, Rows, object, object)

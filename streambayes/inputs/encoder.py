@@ -1,23 +1,36 @@
-"""Turns any checked dict into entries, adding what is new in it to the schema."""
+"""Turns checked rows into entries, adding what is new in them to the schema.
+
+The compiled reader takes what it can, and `resolve` reads the values that it leaves pending. Any
+other row goes through `entries`. Both routes give the same entries in the same order.
+"""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
 from streambayes.engine.resizing import apply, resized
+from streambayes.inputs import codes, plans
+from streambayes.inputs.admission import admit, is_count
 from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.buffer import Buffer
-from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, WORD, code_of
-from streambayes.inputs.dicts import IGNORED, Reader, compiled_reader
-from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, LONGEST_TEXT, NUMERIC, TEXT, Kinds
+from streambayes.inputs.codes import CATEGORY, NUMBER, WORD, code_of
+from streambayes.inputs.dicts import MOST_WORDS, Reader, compiled_reader
+from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
+from streambayes.inputs.nested import Flat, checked_row, checked_rows, is_vector, positions
+from streambayes.inputs.numbers import as_number
+from streambayes.inputs.profile import Profile
+from streambayes.inputs.reading import Reading
 from streambayes.inputs.rows import Rows
 from streambayes.inputs.schema import COUNTS, Schema
-from streambayes.inputs.text import Words, words
-from streambayes.inputs.values import as_category, as_name, as_number, is_numeric
+from streambayes.inputs.text import SHORT, Words, words_of
+from streambayes.inputs.values import Name, as_name
 
 Row = Mapping[Any, Any]
 _SEGMENT = 1 << 17  # entries encoded before the kernel runs
+_MOST_AHEAD = 1 << 22  # entries read while a batch is checked
+_MOST_OTHER_PLANS = 5000  # for names that are no attribute
+_NONE_IMPLIED: Mapping[Name, str] = {}
 
 
 class Encoder:
@@ -26,142 +39,313 @@ class Encoder:
     def __init__(self, schema: Schema, kinds: Kinds, once_per_row: bool) -> None:
         self.kinds = kinds
         self.once_per_row = once_per_row
-        self.reader = Reader()
-        self._ignored = [name for name, kind in kinds.named.items() if kind == IGNORE]
+        self.pending: list[Any] = []
+        self.reader = Reader(once_per_row)
+        self.reader.pending = id(self.pending)
+        self._reader: int = self.reader.address
         self._names: list[Any] = []
-        self._last_text: tuple[Any, list[str]] = ("", [])  # a row is often predicted, then learned
-        self._last_split: dict[Any, Any] = {}
+        self._last_text: tuple[Any, Words] = ("", Words())  # a row is often predicted, then learned
         self.schema = schema
 
     @functools.cached_property
     def read(self) -> Any:
         return compiled_reader()
 
+    @property
+    def has_counts(self) -> bool:
+        return self.kinds.has_counts or self.schema.guesses_counts
+
+    def kind_of(self, name: Name) -> str | None:
+        """The kind that `name` has, or was declared to have."""
+        attribute = self.schema.by_name.get(name)
+        return attribute.kind if attribute else self.kinds.of(name)
+
     def switch(self, schema: Schema) -> None:
         self.schema = schema
-        schema.codes.update(dict.fromkeys(self._ignored, IGNORED))
-        self.reader.codes = id(schema.codes)
+        self.pending.clear()
+        self.reader.plans = id(schema.plans)
         self.reader.spellings = id(schema.spellings)
-        self._fit_reader()
+        self._fit_reader(max(len(self._names), schema.widest))
 
-    def _fit_reader(self) -> None:
-        """Let the reader take rows as wide as any learned. It never adds the bag of counts."""
+    def _fit_reader(self, names: int) -> None:
+        """Let the reader take rows of so many names. It never adds the bag of counts."""
         reader = self.reader
-        size = self.schema.widest + len(self._ignored)
-        self._names = [None] * (0 if self.kinds.has_counts else min(size, self.kinds.widest))
-        reader.names = id(self._names)
-        reader.most_names = len(self._names)
+        reader.most_names = 0
+        if not self.has_counts:
+            self._names = [None] * min(names, self.kinds.widest)
+            reader.names = id(self._names)
+            apply(resized(reader, {"names": len(self._names)}))
+            reader.most_names = len(self._names)
         reader.most_entries = self.schema.widest
-        apply(resized(reader, {"names": len(self._names)}))
+        reader.size = 0
 
     def widen(self, width: int) -> None:
         if self.schema.widen(width):
-            self._fit_reader()
+            self._fit_reader(max(len(self._names), width))
 
-    def read_text(self, x: Row, buffer: Buffer) -> bool:
-        """Put a row with text in `buffer`, if the reader takes it once the text is split."""
-        if type(x) is not dict:
-            return False
-        split = self._last_split = x.copy()
-        for attribute in self.schema.texts:
-            if type(text := x.get(attribute.name)) is str and len(text) <= LONGEST_TEXT:
-                split[attribute.name] = self._words(text) or None
-        return bool(self.read(self.reader.address, buffer.address, split, None))
+    def check_one(self, x: Any, buffer: Buffer, was_offered: bool = False) -> Flat | None:
+        """Check a row, and return it flat. None means that the reader has put it in `buffer`.
 
-    def learn_words(self, buffer: Buffer) -> bool:
-        """Add any new words of the row that `read_text` took, and read it again."""
-        if not self.reader.new_words:
-            return True
-        for attribute in self.schema.texts:
-            for word in self._last_split.get(attribute.name) or ():
-                if word not in attribute.cells:
-                    self.schema.add_cell(attribute, word)
-        return bool(self.read(self.reader.address, buffer.address, self._last_split, None))
+        `was_offered` says that the reader has just been given it. Either way, `encode_one` is next.
+        """
+        if (not was_offered and self.read(self._reader, buffer.address, x, None)) or self.pending:
+            return None
+        row = checked_row(self.kinds, x)
+        if row is not x and (self.read(self._reader, buffer.address, row, None) or self.pending):
+            return None
+        return row
 
-    def entries(self, x: Row, learning: bool) -> tuple[list[int], list[float]]:
-        known = self.schema.by_name
-        if learning and self.kinds.default != COUNT and not x.keys() <= known.keys():
-            self.admit({name: value for name, value in x.items() if name not in known})
-        found: dict[int, float] = {}
-        texts = []
-        for name, value in x.items() if known else ():
-            attribute = known.get(name)
-            if attribute is None or value is None:
-                continue
-            if learning and attribute.trial and (kind := attribute.verdict(value)):
-                self.schema.set_kind(attribute, kind)
-                self._fit_reader()
-            if attribute.kind == CATEGORICAL:
-                cell = self.learn_category(attribute, value) if learning else attribute.cell(value)
-                if cell >= 0:
-                    found[code_of(attribute.number, CATEGORY)] = cell
-            if attribute.kind == NUMERIC:
-                number = value if type(value) is float else as_number(value)
-                found[code_of(attribute.number, NUMBER)] = number
-            elif attribute.kind == TEXT:
-                texts.append((attribute.number, value))
-        codes = sorted(found)
-        values = list(map(found.__getitem__, codes))
-        if learning and len(x) > self.schema.widest:
-            self.widen(len(x))
-        for index, value in sorted(texts):
-            if keys := self._words(value):
-                codes += self._bag(index, keys, learning)
-                values += repeat(1.0, len(keys) + 1)
-        if self.kinds.has_counts:
-            counts = self._counts(x)
-            codes += self._bag(COUNTS, list(counts), learning)
-            values += (1.0, *counts.values())
-        return codes, values
+    def encode_one(self, row: Flat | None, buffer: Buffer, learning: bool) -> int:
+        """Complete what `check_one` began. Returns a bound on the row's words."""
+        if row is not None:
+            buffer.clear()
+            self._append(row, buffer, learning, _NONE_IMPLIED)
+        if self.pending:
+            self.resolve(buffer, (learning,), 0)
+        return 0 if row is None else buffer.entries()
 
-    def admit(self, first_values: Row) -> None:
-        """Add attributes, each of the kind that was declared or that its first value suggests."""
-        new = {}
-        for name, value in first_values.items():
-            kind = self.kinds.of(name)
-            is_number = is_numeric(value)
-            if kind not in (IGNORE, COUNT) and (is_number or as_category(value) is not None):
-                new[as_name(name)] = kind or (NUMERIC if is_number else CATEGORICAL)
-        # An order that the keys' order cannot change, and that keeps the numbers together.
-        for name in sorted(new, key=lambda name: (new[name] != NUMERIC, repr(name))):
-            value = first_values[name]
-            on_trial = new[name] == NUMERIC and isinstance(value, str) and not self.kinds.of(name)
-            self.schema.add_attribute(name, new[name], [0, 0] if on_trial else None)
+    def check_many(self, rows: list[Any]) -> tuple[list[Flat], Buffer]:
+        """The rows flat, and a buffer with as many of the first as the reader takes."""
+        buffer = self._buffer(len(rows), _MOST_AHEAD)
+        taken = self.read(self._reader, buffer.address, rows, 0)
+        if taken < len(rows):
+            rows = rows[:taken] + checked_rows(self.kinds, rows[taken:], taken)
+        return rows, buffer
 
-    def learn_category(self, attribute: Attribute, value: Any) -> int:
-        """The cell of `value`, new if need be; -1 if missing, or if its attribute turns numeric."""
+    def segments(
+        self,
+        rows: list[Flat],
+        learning: Sequence[bool],
+        buffer: Buffer | None = None,
+        implied: Mapping[Name, str] = _NONE_IMPLIED,
+    ) -> Iterator[Rows]:
+        """Encode checked rows, pausing where the schema is full so that the caller can thin it."""
+        if buffer is None:
+            buffer = self._buffer(len(rows), _SEGMENT)
+            self.pending.clear()
+        first = 0  # the row with which the buffer starts
+        while True:
+            if self.pending:
+                self.resolve(buffer, learning, first)
+            done = first + len(buffer)
+            if done == len(rows):
+                break
+            if self.schema.full or buffer.entries() >= _SEGMENT:
+                yield buffer.rows
+                buffer.clear()
+                first = done
+            buffer.reserve(2 * self.schema.widest + MOST_WORDS)
+            if not self.read(self._reader, buffer.address, rows, done):
+                self._append(rows[done], buffer, learning[done], implied)
+        yield buffer.rows
+
+    def _buffer(self, rows: int, most_entries: int) -> Buffer:
+        per_row = self.schema.widest + 32 * len(self.schema.bags)  # a guess at the words
+        return Buffer(rows, min(rows * per_row, most_entries) + MOST_WORDS)
+
+    def resolve(self, buffer: Buffer, learning: Sequence[bool], first: int) -> None:
+        """Read the pending values. Drops the rows after one that fills the schema or opens a trial.
+
+        `learning[first]` is about the first row of `buffer`.
+        """
+        schema = self.schema
+        items = iter(self.pending)
+        last = len(learning)
+        for row, entry, number, value in zip(items, items, items, items, strict=False):
+            if row > last:
+                buffer.truncate(last + 1)
+                break
+            attribute = schema.attributes[number]
+            kind = attribute.reading.kind
+            if kind == NUMERIC:
+                buffer.values[entry] = attribute.reading.number(value)
+            elif kind == CATEGORICAL:
+                buffer.values[entry] = self.cell(attribute, value, learning[first + row])
+            elif kind == BAG:
+                cell = self.cell(attribute, value, learning[first + row])
+                buffer.codes[entry] = code_of(cell, WORD)
+            elif learning[first + row]:
+                buffer.codes[entry] = code_of(schema.add_cell(attribute, value), WORD)
+            else:
+                buffer.codes[entry] = code_of(attribute.cells.get(value, -1), WORD)
+            if schema.full or attribute.trial:
+                last = row
+        else:
+            if last < len(buffer):
+                buffer.truncate(last + 1)
+        self.pending.clear()
+
+    def pending_fits(self) -> bool:
+        """Whether `resolve` is sure to drop no row."""
+        schema = self.schema
+        numbers = self.pending[2::4]
+        most = max((len(schema.attributes[n].cells) for n in set(numbers)), default=0)
+        may_reopen = any(
+            schema.attributes[number].may_reopen(value)
+            for number, value in zip(numbers, self.pending[3::4], strict=True)
+        )
+        return schema.has_room(most + len(numbers), len(numbers)) and not may_reopen
+
+    def cell(self, attribute: Attribute, value: Any, learning: bool) -> int:
+        """The cell of a category, which is new if need be and `learning`; else -1."""
         cell = attribute.spellings.get(value)
         if cell is not None:
             return cell
-        category = as_category(value)
-        if category is None:
-            return -1
-        is_new = category not in attribute.cells
-        if is_new and not self.kinds.of(attribute.name) and attribute.turns_numeric(value):
-            self.schema.set_kind(attribute, NUMERIC)
-            self._fit_reader()
-            return -1
-        cell = self.schema.add_cell(attribute, category)
-        if value == category or not isinstance(value, str) or len(value) <= len("false"):
-            attribute.spellings[value] = cell
+        category = attribute.reading.category(value)
+        cell = -1 if category is None else attribute.cells.get(category)
+        if cell is None:
+            if not learning:
+                return -1
+            reopens = attribute.may_reopen(value)
+            cell = self.schema.add_cell(attribute, category)
+            if reopens:
+                attribute.trial = Profile.of(attribute.cells)
+                self._set_reading(attribute, attribute.reading)
+        attribute.remember(value, cell)
         return cell
 
-    def _words(self, value: Any) -> list[str]:
-        if value is not self._last_text[0]:
-            found = words(value if isinstance(value, str) else as_category(value) or "")
+    def _append(
+        self, row: Flat, buffer: Buffer, learning: bool, implied: Mapping[Name, str]
+    ) -> None:
+        """Encode a row that the reader did not take as it came. Values may be left pending."""
+        row = self.spread(row)
+        if not self.has_counts:
+            if len(row) > len(self._names):
+                self._fit_reader(len(row))
+            if self.read(self._reader, buffer.address, [self._with_words(row)], 0):
+                return
+        buffer.append(*self.entries(row, learning, implied))
+
+    def flat(self, x: Any) -> Flat:
+        """A row by the names of its attributes."""
+        return self.spread(checked_row(self.kinds, x))
+
+    def spread(self, row: Flat) -> Flat:
+        """`row` with a name for each number of its vectors. The lists that remain are bags."""
+        if list not in map(type, row.values()):
+            return row
+        spread = dict(row)
+        for name, items in row.items():
+            if type(items) is not list or (kind := self.kind_of(name)) == IGNORE:
+                continue
+            if is_vector(name, kind, set(map(type, items))) and len(items) <= self.kinds.widest:
+                del spread[name]
+                spread.update(zip(positions(name, len(items)), items, strict=True))
+                if items and self.schema.plan_vector(name, positions(name, len(items))):
+                    self.reader.size = 0
+        return spread
+
+    def _with_words(self, row: Flat) -> Flat:
+        """`row` with its texts split, which the reader does only for ASCII."""
+        split = {
+            each.name: self._words(each, row[each.name]) or None
+            for each in self.schema.bags.values()
+            if each.kind == TEXT and each.name in row and not each.trial
+        }
+        return row | split if split else row
+
+    def entries(
+        self, row: Flat, learning: bool, implied: Mapping[Name, str]
+    ) -> tuple[list[int], list[float]]:
+        """The codes and values of a row whose vectors are spread."""
+        schema = self.schema
+        known = schema.by_name
+        if self.kinds.default != COUNT or list in map(type, row.values()):
+            self._meet_names(row, learning, implied)
+        numbers: dict[int, float] = {}
+        others = []
+        on_trial = []
+        for name, value in row.items() if known else ():
+            attribute = known.get(name)
+            if attribute is None or value is None:
+                continue
+            if type(value) is list and learning and attribute.kind == CATEGORICAL and value:
+                attribute.trial = None
+                self._set_reading(attribute, attribute.reading.as_kind(BAG))
+            if attribute.trial and learning and type(value) is not list:
+                on_trial.append(attribute)
+            if attribute.kind == NUMERIC:
+                numbers[code_of(attribute.number, NUMBER)] = attribute.reading.number(value)
+            else:
+                others.append((attribute.kind != CATEGORICAL, attribute.number, value))
+        entry_codes = sorted(numbers)
+        values = list(map(numbers.__getitem__, entry_codes))
+        for _, number, value in sorted(others):
+            self._add_cells(schema.attributes[number], value, learning, entry_codes, values)
+        if self.has_counts:
+            counts = self._counts(row)
+            entry_codes += _bag_codes(COUNTS, self._word_cells(COUNTS, list(counts), learning))
+            values += (1.0, *counts.values())
+        if learning:
+            self.widen(len(row))
+        for attribute in sorted(on_trial, key=lambda each: each.number):
+            if reading := attribute.judge(row[attribute.name]):
+                self._set_reading(attribute, reading)
+        return entry_codes, values
+
+    def _meet_names(self, row: Flat, learning: bool, implied: Mapping[Name, str]) -> None:
+        """Admit the new names, and tell the reader of those that it can do without."""
+        schema = self.schema
+        if row.keys() <= schema.by_name.keys():
+            return
+        if learning:
+            admit(schema, self.kinds, row, implied)
+        if self.has_counts:
+            self.reader.most_names = 0
+            return
+        for name in row.keys() - schema.plans.keys():
+            is_ignored = self.kinds.of(name) == IGNORE
+            has_room = len(schema.plans) < len(schema.by_name) + _MOST_OTHER_PLANS
+            if has_room and (is_ignored or row[name] is None):
+                schema.plans[name] = plans.plan_of(plans.IGNORED if is_ignored else plans.ONLY_NONE)
+        self.reader.size = 0
+
+    def _set_reading(self, attribute: Attribute, reading: Reading) -> None:
+        self.schema.set_reading(attribute, reading)
+        self.reader.size = 0
+
+    def _add_cells(
+        self, attribute: Attribute, value: Any, learning: bool, into: list[int], values: list[float]
+    ) -> None:
+        """Add the entries of a category, a text or a bag to the codes `into` and to `values`."""
+        kind = attribute.kind
+        if kind == CATEGORICAL:
+            items = value if type(value) is list else [value]
+            if len(items) == 1:
+                into.append(code_of(attribute.number, CATEGORY))
+                values.append(self.cell(attribute, items[0], learning))
+        elif kind in (TEXT, BAG):
+            if kind == TEXT:
+                cells = self._word_cells(attribute.number, self._words(attribute, value), learning)
+            else:
+                items = value if type(value) is list else [value]
+                cells = [self.cell(attribute, item, learning) for item in items]
+                cells = list(dict.fromkeys(cells)) if self.once_per_row else cells
+            if cells:
+                into += _bag_codes(attribute.number, cells)
+                values += repeat(1.0, len(cells) + 1)
+
+    def _words(self, attribute: Attribute, value: Any) -> Words:
+        if value is not self._last_text[0] or type(value) is not str or len(value) < SHORT:
+            found = words_of(value, attribute.reading)
             self._last_text = value, Words(dict.fromkeys(found) if self.once_per_row else found)
         return self._last_text[1]
 
-    def _counts(self, x: Row) -> dict[Any, float]:
-        named = self.kinds.named
-        items = x.items() if not named else [(k, x[k]) for k in x if named.get(k) == COUNT]
+    def _counts(self, row: Flat) -> dict[Any, float]:
+        items: Any = row.items()
+        if self.kinds.default != COUNT:
+            items = [(name, value) for name, value in items if self.is_count(name, value)]
         return {
             name: count
             for name, value in items
             if (count := value if type(value) is int and value < 1e15 else as_number(value)) > 0
         }
 
-    def _bag(self, number: int, keys: list[Any], learning: bool) -> list[int]:
+    def is_count(self, name: Name, value: Any) -> bool:
+        kind = self.kind_of(name)
+        return kind == COUNT or is_count(self.schema, kind, value)
+
+    def _word_cells(self, number: int, keys: list[Any], learning: bool) -> list[int]:
         attribute = self.schema.attributes[number]
         cells = list(map(attribute.cells.get, keys, repeat(-1)))
         if learning and -1 in cells:
@@ -169,30 +353,8 @@ class Encoder:
                 if cells[j] < 0:
                     key = as_name(keys[j]) if number == COUNTS else keys[j]
                     cells[j] = self.schema.add_cell(attribute, key)
-        return [code_of(number, BAG), *[code_of(cell, WORD) for cell in cells]]
+        return cells
 
-    def known_rows(self, rows: list[Any]) -> Rows | None:
-        """All of `rows` at once, if the reader takes each of them."""
-        entries = len(rows) * self.schema.widest
-        if self.kinds.has_words or entries > 8 * _SEGMENT:
-            return None
-        buffer = Buffer(len(rows), entries)
-        read = self.read(self.reader.address, buffer.address, rows, 0)
-        return buffer.rows if read == len(rows) else None
 
-    def segments(self, rows: list[Any], learning: list[bool]) -> Iterator[Rows]:
-        """Encode checked rows, pausing where the schema is full so that the caller can thin it."""
-        buffer = Buffer(len(rows), min(_SEGMENT, 16 * len(rows)))
-        done = 0
-        while True:
-            if not self.kinds.has_words:
-                done += self.read(self.reader.address, buffer.address, rows, done)
-            if done == len(rows):
-                break
-            codes, values = self.entries(rows[done], learning[done])
-            buffer.append(codes, values)
-            done += 1
-            if self.schema.full or buffer.entries() >= _SEGMENT:
-                yield buffer.rows
-                buffer.clear()
-        yield buffer.rows
+def _bag_codes(attribute: int, cells: list[int]) -> list[int]:
+    return [code_of(attribute, codes.BAG), *map(code_of, cells, repeat(WORD))]

@@ -1,7 +1,10 @@
-"""Checks and encodes a frame or a 2-D array, a column at a time."""
+"""Checks and encodes a frame or a 2-D array, a column at a time.
 
-import math
-from itertools import groupby
+Rows that decide something, such as the first with a new attribute, go through the encoder as dicts.
+So a frame teaches exactly what its rows would.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import narwhals as nw
@@ -9,40 +12,67 @@ import numpy as np
 
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
-from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, WORD, code_of, tag_of
-from streambayes.inputs.columns import Distinct, densified, distinct, numbers_of
+from streambayes.inputs import codes, columns
+from streambayes.inputs.attribute import Attribute
+from streambayes.inputs.codes import CATEGORY, NUMBER, WORD, code_of, tag_of
+from streambayes.inputs.columns import Column, distinct, read_numbers
 from streambayes.inputs.encoder import Encoder
-from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
+from streambayes.inputs.kinds import CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT
+from streambayes.inputs.nested import Flat, checked_rows, is_vector, positions
+from streambayes.inputs.numbers import LARGEST
+from streambayes.inputs.profile import is_id_name
 from streambayes.inputs.rows import Rows
-from streambayes.inputs.schema import COUNTS, MOST_ATTRIBUTES, MOST_CATEGORIES
-from streambayes.inputs.values import LARGEST, Name, as_category, as_name, is_numeric
+from streambayes.inputs.schema import COUNTS
+from streambayes.inputs.text import LONGEST_TEXT
+from streambayes.inputs.values import Name, as_name, tidy_category
+
+_MOST_DICTS = 1024  # rows turned into dicts at a time
+_WINDOW = 16_384  # rows whose categories are looked up at a time
 
 
 class Table:
-    """A checked frame: its numbers in one matrix, and each other column factorised."""
+    """A checked frame: its numbers in one matrix, and its other columns as they came."""
 
-    def __init__(self, source: Any, kinds: Kinds) -> None:
-        self.kinds = kinds
-        self.others: dict[Name, Distinct] = {}
-        source = densified(source)
+    def __init__(self, source: Any, encoder: Encoder) -> None:
+        self.encoder = encoder
+        self.numbers: Vector
+        self.others: dict[Name, Column] = {}
+        self.implied: dict[Name, str] = {}
+        source = columns.densified(source)
         frame = nw.from_native(source, eager_only=True, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             self._read_frame(frame)
         else:
             self._read_array(source)
+        self._spread_vectors()
+        if not self.numbers.flags.forc:
+            self.numbers = np.ascontiguousarray(self.numbers)
+        self.is_nested = not all(map(columns.holds_scalars, self.others.values()))
         self._check_values()
 
-    def _is_number(self, name: Name) -> bool:
-        return self.kinds.of(name) in (None, NUMERIC, COUNT)
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def _is_used(self, name: Name) -> bool:
+        attribute = self.encoder.schema.by_name.get(name)
+        return self.encoder.kind_of(name) != IGNORE or bool(attribute and attribute.trial)
+
+    def _suits_floats(self, name: Name) -> bool:
+        kind = self.encoder.kind_of(name)
+        return kind in (NUMERIC, COUNT) or (kind is None and not is_id_name(name))
 
     def _read_frame(self, frame: nw.DataFrame) -> None:
-        self.kinds.check_width(len(frame.columns))
-        types = {n: t for n, t in frame.schema.items() if self.kinds.of(as_name(n)) != IGNORE}
-        numbers = [n for n, t in types.items() if t.is_numeric() and self._is_number(n)]
-        self.names: list[Any] = numbers
-        self.numbers = numbers_of(frame, numbers)
-        for name in types.keys() - set(numbers):
-            self.others[name] = distinct(frame.get_column(name))
+        self.encoder.kinds.check_width(len(frame.columns))
+        self.given: list[Any] = frame.columns
+        types = {name: t for name, t in frame.schema.items() if self._is_used(as_name(name))}
+        self.names: list[Any] = [
+            n for n in types if types[n].is_numeric() and self._suits_floats(n)
+        ]
+        self.numbers = columns.numbers_of(frame, self.names)
+        for name in types.keys() - set(self.names):
+            self.others[name] = columns.as_column(frame.get_column(name))
+            if types[name] in (nw.Categorical, nw.Enum):
+                self.implied[name] = CATEGORICAL
 
     def _read_array(self, source: Any) -> None:
         matrix = np.asarray(source, None if isinstance(source, np.ndarray) else object)
@@ -51,128 +81,214 @@ class Table:
                 "X must be a pandas, polars or Arrow frame, a 2-D array or a list of dicts, "
                 f"not a {type(source).__name__} of {matrix.ndim} dimensions"
             )
-        self.kinds.check_width(matrix.shape[1])
-        used = [j for j in range(matrix.shape[1]) if self.kinds.of(j) != IGNORE]
-        self.names = [j for j in used if matrix.dtype.kind in "iuf" and self._is_number(j)]
+        self.encoder.kinds.check_width(matrix.shape[1])
+        self.given = list(range(matrix.shape[1]))
+        used = list(filter(self._is_used, self.given))
+        self.names = list(filter(self._suits_floats, used)) if matrix.dtype.kind in "iuf" else []
         chosen = matrix if len(self.names) == matrix.shape[1] else matrix[:, self.names]
         self.numbers = chosen.astype(float, copy=False)
-        self.others = {j: distinct(matrix[:, j]) for j in set(used) - set(self.names)}
+        self.others = {j: columns.as_column(matrix[:, j]) for j in set(used) - set(self.names)}
+
+    def _spread_vectors(self) -> None:
+        """Move each column of equally long vectors into the matrix."""
+        for name, column in list(self.others.items()):
+            vectors = columns.as_matrix(column)
+            if vectors is None or not is_vector(name, self.encoder.kind_of(name), ()):
+                continue
+            self.encoder.kinds.check_width(
+                len(self.names) + len(self.others) + vectors.shape[1] - 1
+            )
+            names = positions(name, vectors.shape[1])
+            as_name(names[-1])
+            if set(names).isdisjoint(self.given):
+                del self.others[name]
+                self.numbers = np.hstack([self.numbers, vectors]) if self.names else vectors
+                self.names = self.names + names
 
     def _check_values(self) -> None:
-        suspects = dict(self.others)
-        for j, name in enumerate(self.names if self.kinds.has_counts else ()):
-            if self.kinds.of(name) == COUNT and np.any(self.numbers[:, j] < 0):
-                suspects[name] = distinct(self.numbers[:, j])
+        """Check the rows as dicts, if the type of some column does not vouch for its values."""
+        kinds = self.encoder.kinds
+        doubtful = self.is_nested
+        if kinds.has_counts:
+            counts = [kinds.of(name) == COUNT for name in self.names]
+            doubtful |= bool(np.any(self.numbers[:, counts] < 0)) or COUNT in map(
+                kinds.of, self.others
+            )
+        for name, column in self.others.items():
+            doubtful |= kinds.of(name) == TEXT and columns.longest_text(column) > LONGEST_TEXT
         reasons: dict[int, str] = {}
-        for name, column in suspects.items():
-            faults = {}
-            for position, value in enumerate(column.values):
-                try:
-                    self.kinds.check_value(name, value)
-                except ValueError as error:
-                    faults[position] = str(error)
-            if faults:
-                rows = np.flatnonzero(np.isin(column.indices, list(faults))).tolist()
-                reasons |= {row: faults[column.indices[row]] for row in rows}
+        for first in range(0, len(self) if doubtful else 0, _MOST_DICTS):
+            try:
+                checked_rows(kinds, self._dicts(slice(first, first + _MOST_DICTS)), first)
+            except BadRows as error:
+                reasons |= error.reasons
         if reasons:
             raise BadRows(reasons)
 
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def dicts(self, rows: slice) -> list[dict[Name, Any]]:
+    def check_known(self) -> None:
+        """Refuse to predict from columns that would all be passed over, leaving the prior alone."""
+        known = self.encoder.schema.by_name
         names = [*self.names, *self.others]
-        numbers = self.numbers[rows]
-        others = [map(c.values.__getitem__, c.indices[rows].tolist()) for c in self.others.values()]
-        columns = [*numbers.T.tolist(), *others] or [[None] * len(numbers)]
-        return [dict(zip(names, row, strict=False)) for row in zip(*columns, strict=True)]
+        if not (known and names) or self.encoder.has_counts or not known.keys().isdisjoint(names):
+            return
+        if any(str(each).startswith(f"{name}.") for name in self.others for each in known):
+            return
+        raise ValueError(
+            f"the model knows none of the columns {_listing(self.given)}; "
+            f"its attributes are {_listing(known)}"
+        )
 
-    def rows(self, encoder: Encoder, learning: Vector) -> Rows | None:
-        """The frame as one table, or None if a kind or a limit must be decided row by row."""
-        schema = encoder.schema
-        taught = {name: _taught(column, learning) for name, column in self.others.items()}
-        firsts = {
-            name: value
-            for j, name in enumerate(self.names)
-            if name not in schema.by_name
-            and name not in schema.attributes[COUNTS].cells
-            and (value := self._first_row(j, learning)) is not None
+    def _dicts(self, rows: slice) -> list[Flat]:
+        names = [*self.names, *self.others]
+        values = self.numbers[rows].tolist()
+        for column in self.others.values():
+            for row, value in zip(values, columns.as_list(column[rows]), strict=True):
+                row.append(value)
+        return [dict(zip(names, row, strict=True)) for row in values]
+
+    def segments(self, learning: Vector) -> Iterator[Rows]:
+        """Encode the rows. Each segment must be run before the next is taken."""
+        done = 0
+        step = 1
+        while done < len(self):
+            end = self._tabular_until(done, step, learning)
+            if end > done:
+                table = self._table(slice(done, end), learning)
+                done += table.count
+                yield table
+                continue
+            rows = slice(done, done + step)
+            dicts = self._dicts(rows)
+            if self.is_nested:
+                dicts = checked_rows(self.encoder.kinds, dicts)
+            yield from self.encoder.segments(dicts, learning[rows].tolist(), None, self.implied)
+            done += step
+            step = min(2 * step, _MOST_DICTS)
+
+    def _tabular_until(self, start: int, step: int, learning: Vector) -> int:
+        """The end of the rows from `start` that can be read by column."""
+        encoder = self.encoder
+        known = encoder.schema.by_name
+        names = {*self.names, *self.others}
+        if self.is_nested or encoder.schema.guesses_counts:
+            return start
+        if not names.isdisjoint(encoder.schema.bags):
+            return start
+        if encoder.kinds.has_counts and COUNT in map(encoder.kind_of, self.others):
+            return start
+        undecided = {
+            name
+            for name in names
+            if (known[name].trial if name in known else encoder.kinds.of(name) != COUNT)
         }
-        if not self._is_plain(encoder, taught, len(firsts)):
-            return None
-        for _, names in groupby(sorted(firsts, key=firsts.__getitem__), firsts.__getitem__):
-            self._admit(encoder, dict.fromkeys(names, 1.0))  # in the order that single rows give
-        self._admit(encoder, {name: each[0] for name, each in taught.items() if each})
-        codes = [self._number_code(encoder, name) for name in self.names]
-        if not self.others and not self.kinds.has_counts:
-            return Rows.table(codes, self.numbers)
-        columns = list(self.numbers.T)
-        for name, column in self.others.items():
-            if attribute := schema.by_name.get(name):
-                for value in taught[name]:
-                    encoder.learn_category(attribute, value)
-                codes.append(code_of(attribute.number, CATEGORY))
-                columns.append(
-                    np.array([*map(attribute.cell, column.values)], float)[column.indices]
-                )
-        if self.kinds.has_counts:
-            codes.append(code_of(COUNTS, BAG))
-            columns.append(np.zeros(len(self)))
-        order = sorted(range(len(codes)), key=lambda j: (max(tag_of(codes[j]), CATEGORY), codes[j]))
-        matrix = np.array([columns[j] for j in order]).reshape(len(order), len(self)).T
-        return Rows.table([codes[j] for j in order], matrix)
+        if not undecided and not self.others:
+            return len(self)
+        for length in (step, _WINDOW):  # the first look is usually enough
+            rows = slice(start, min(start + length, len(self)))
+            deciding = learning[rows] & self._has_value(undecided, rows, bool(learning[rows].any()))
+            if deciding.any():
+                return start + int(deciding.argmax())
+        return rows.stop
 
-    def _first_row(self, j: int, learning: Vector) -> int | None:
-        """The first row to be learned that has a number in column `j`."""
-        low = 0 if self.kinds.of(self.names[j]) == COUNT else -math.inf
-        for rows in (slice(16), slice(None)):
-            values = self.numbers[rows, j]
-            usable = learning[rows] & (np.abs(values) <= LARGEST) & (values > low)
-            if usable.any():
-                return int(usable.argmax())
-        return None
+    def _has_value(self, names: set[Name], rows: slice, matters: bool) -> Vector:
+        """For each row, whether it has a value in any of these columns."""
+        numbers = self.numbers[rows]
+        if not (names and matters):
+            return np.zeros(len(numbers), bool)
+        found: Any = (np.abs(numbers[:, [name in names for name in self.names]]) <= LARGEST).any(
+            axis=1
+        )
+        known = self.encoder.schema.by_name
+        for name in names & self.others.keys():
+            values, indices = distinct(self.others[name][rows])
+            category = known[name].reading.category if name in known else tidy_category
+            found |= np.array([category(value) is not None for value in values], bool)[indices]
+        return found
 
-    def _is_plain(self, encoder: Encoder, taught: dict[Name, list[Any]], numbers: int) -> bool:
-        schema = encoder.schema
-        known = schema.by_name
-        if any(
-            name in known and (known[name].kind != NUMERIC or known[name].trial)
-            for name in self.names
-        ):
-            return False
-        cells = len(schema.owners) + numbers
-        for name, values in taught.items():
-            declared = self.kinds.of(name)
-            attribute = known.get(name)
-            if declared in (NUMERIC, TEXT, COUNT) or (attribute and attribute.kind != CATEGORICAL):
-                return False
-            new = [value for value in values if not attribute or attribute.cell(value) < 0]
-            cells += len(new)
-            if len(new) + (len(attribute.cells) if attribute else 0) > MOST_CATEGORIES:
-                return False
-            if not declared and any(map(is_numeric, new)):
-                return False
-        attributes = len(known) + len(taught) + (0 if self.kinds.default == COUNT else numbers)
-        return cells <= schema.most_cells and attributes <= MOST_ATTRIBUTES
+    def _table(self, rows: slice, learning: Vector) -> Rows:
+        """These rows, or those up to one that fills the schema or opens a trial."""
+        known = self.encoder.schema.by_name
+        if self.encoder.kinds.has_counts:
+            self._learn_count_names(rows, learning)
+        number_codes = list(map(self._number_code, self.names))
+        others = {name: column[rows] for name, column in self.others.items() if name in known}
+        for j, name in enumerate(self.names):
+            if number_codes[j] < 0 and name in known:
+                others[name] = columns.as_column(self.numbers[rows, j])
+        self.encoder.widen(len(self.names) + len(self.others) if learning[rows].any() else 0)
+        if not others and not self.encoder.kinds.has_counts:
+            return Rows.table(number_codes, self.numbers).part(rows)
+        categories = {n: column for n, column in others.items() if known[n].kind == CATEGORICAL}
+        count, cells = self._cells(categories, learning[rows])
+        by_code = dict(zip(number_codes, self.numbers[rows][:count].T, strict=True)) | cells
+        for name, column in others.items():
+            if known[name].kind == NUMERIC:
+                numbers = read_numbers(column[:count], known[name].reading)
+                by_code[code_of(known[name].number, NUMBER)] = numbers
+        if self.encoder.kinds.has_counts:
+            by_code[code_of(COUNTS, codes.BAG)] = np.zeros(count)
+        order = sorted(by_code, key=lambda code: (max(tag_of(code), CATEGORY), code))
+        matrix = np.array([by_code[code] for code in order]).reshape(len(order), count)
+        return Rows.table(order, matrix.T)
 
-    def _admit(self, encoder: Encoder, firsts: dict[Name, Any]) -> None:
-        schema = encoder.schema
-        encoder.admit({name: value for name, value in firsts.items() if name not in schema.by_name})
-        for name in firsts:
-            if self.kinds.of(name) == COUNT:
-                schema.add_cell(schema.attributes[COUNTS], as_name(name))
+    def _number_code(self, name: Name) -> int:
+        """The code of a column of the matrix; negative if it cannot be used as it is."""
+        attribute = self.encoder.schema.by_name.get(name)
+        if attribute is None:
+            return code_of(self.encoder.schema.attributes[COUNTS].cells.get(name, -1), WORD)
+        is_plain = attribute.kind == NUMERIC and not attribute.reading.missing_numbers
+        return code_of(attribute.number, NUMBER) if is_plain else -1
 
-    @staticmethod
-    def _number_code(encoder: Encoder, name: Name) -> int:
-        if attribute := encoder.schema.by_name.get(name):
-            return code_of(attribute.number, NUMBER)
-        return code_of(encoder.schema.attributes[COUNTS].cells.get(name, -1), WORD)
+    def _learn_count_names(self, rows: slice, learning: Vector) -> None:
+        schema = self.encoder.schema
+        numbers = self.numbers[rows]
+        counted = (numbers > 0) & (numbers <= LARGEST) & learning[rows, None]
+        for j in np.argsort(counted.argmax(axis=0), kind="stable").tolist():
+            if self.encoder.kind_of(self.names[j]) == COUNT and counted[:, j].any():
+                schema.add_cell(schema.attributes[COUNTS], as_name(self.names[j]))
+
+    def _cells(self, named: dict[Name, Column], learning: Vector) -> tuple[int, dict[int, Vector]]:
+        """Learn new categories in row order. Returns how many rows that took, and their cells."""
+        encoder = self.encoder
+        found = [_Categories(encoder.schema.by_name[name], named[name]) for name in named]
+        found.sort(key=lambda each: each.attribute.number)
+        count = len(learning)
+        new = [(row, j, i) for j, each in enumerate(found) for row, i in each.new(learning)]
+        for row, j, i in sorted(new):
+            if row >= count:
+                break
+            categories = found[j]
+            categories.cells[i] = encoder.cell(categories.attribute, categories.values[i], True)
+            if encoder.schema.full or categories.attribute.trial:
+                count = row + 1
+        return count, {each.code: each.by_row(encoder, count) for each in found}
 
 
-def _taught(column: Distinct, learning: Vector) -> list[Any]:
-    """The values, other than missing ones, in the rows to be learned."""
-    values = column.values
-    if not learning.all():
-        used = np.bincount(column.indices[learning], minlength=len(values))
-        values = [values[i] for i in np.flatnonzero(used)]
-    return [value for value in values if as_category(value) is not None]
+class _Categories:
+    """The distinct values of a column, with the cells of those that were met in that spelling."""
+
+    def __init__(self, attribute: Attribute, column: Column) -> None:
+        self.attribute = attribute
+        self.code = code_of(attribute.number, CATEGORY)
+        self.values, self.indices = distinct(column)
+        self.cells = np.array(list(map(attribute.spellings.get, self.values)), float)
+
+    def new(self, learning: Vector) -> Iterable[tuple[int, int]]:
+        """For each of the other values that is to be learned: its first such row, and its index."""
+        is_unmet = np.isnan(self.cells)
+        if not is_unmet.any():
+            return ()
+        rows = np.flatnonzero(learning & is_unmet[self.indices])
+        indices, firsts = np.unique(self.indices[rows], return_index=True)
+        return zip(rows[firsts].tolist(), indices.tolist(), strict=True)
+
+    def by_row(self, encoder: Encoder, count: int) -> Vector:
+        indices = self.indices[:count]
+        for i in np.flatnonzero(np.isnan(self.cells[: indices.max() + 1])).tolist():
+            self.cells[i] = encoder.cell(self.attribute, self.values[i], False)
+        return self.cells[indices]
+
+
+def _listing(names: Iterable[Any], most: int = 8) -> str:
+    quoted = list(map(repr, names))
+    return ", ".join(quoted[:most]) + (", ..." if len(quoted) > most else "")

@@ -35,6 +35,7 @@ _CLOCK = re.compile(
     r"(?P<hours>[0-9]{1,3}):(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:\.[0-9]+)?))?"
     rf"{_GAP}(?:(?P<half>[AaPp])\.?[Mm]\.?)?"
 )
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # full-width forms
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -100,6 +101,8 @@ def _fits(digits: str, decimal: str) -> bool:
 def _formatted(text: str, decimal: str) -> float:
     if len(text) > _LONGEST:
         return math.nan
+    if not text.isascii():
+        text = text.translate(_NARROW)
     try:
         if _ISO_DATE.match(text):
             return _seconds(datetime.fromisoformat(text.removesuffix(" UTC")))

@@ -7,7 +7,10 @@ of a sample.
 import math
 import re
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from enum import Enum
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,7 @@ from streambayes.inputs.reading import Reading
 from streambayes.inputs.text import is_sentence
 from streambayes.inputs.values import MISSING, Name, is_filler, tidy_category
 
+TRIAL = 64  # values, after which a model's reading of an attribute is final
 _FEW = 32  # distinct values, up to which numbers mixed with words are categories
 _ENOUGH = 16  # distinct values, to tell that they come in order
 _UNIX_TIMES = [(1e9 * unit, 3e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # the years 2001 to 2065
@@ -34,6 +38,11 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)s?)|.*[a-z]I[dD]s?")
 _TIME_NAME = re.compile(r"(?i:(.*[\W_])?(ts|time|timestamp|epoch)([\W_].*)?)|.*[a-z]Time(stamp)?")
 _PADDED = re.compile(r"0[0-9]{2,}")
 _ABBREVIATION = re.compile(r"(?!TRUE$|FALSE$|YES$|NO$)[A-Z]{2,5}")
+_STORED = (  # in this order in a model file
+    *("values", "fillers", "strings", "numbers", "whole", "padded", "lengths", "points", "commas"),
+    *("unix_times", "rises", "falls", "last", "dates", "sentences", "abbreviations", "letters"),
+    "checksums",
+)
 _BESIDE_ABBREVIATIONS = MISSING - {"NA"}  # North America, or Namibia
 
 
@@ -48,13 +57,21 @@ def is_unix_time(number: float) -> bool:
 
 def quantity(value: Any) -> float:
     """The number that `value` would be in a numeric attribute, if it suggests one; else NaN."""
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, bool | np.bool_ | Enum):
         return math.nan
     if isinstance(value, int) and abs(value) >= 2**63:
         return math.nan
     if isinstance(value, str) and ("_" in value or (value.isdigit() and len(value) > 19)):
         return math.nan
     return as_number(value)
+
+
+def is_quantity(value: Any) -> bool:
+    return not math.isnan(quantity(value))
+
+
+def is_plain_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
 
 @dataclass(slots=True)
@@ -81,8 +98,29 @@ class Profile:
     dates: int = 0
     sentences: int = 0
     abbreviations: int = 0
+    letters: set[str] = field(default_factory=set)
+    """The values that are one letter."""
     checksums: set[int] = field(default_factory=set)
     """One for each distinct value."""
+
+    @classmethod
+    def of(cls, values: Iterable[Any]) -> "Profile":
+        """The profile of the first of `values`."""
+        profile = cls()
+        for value in islice(values, TRIAL):
+            profile.add(value)
+        return profile
+
+    def to_data(self) -> list[Any]:
+        counts = (getattr(self, name) for name in _STORED)
+        return [sorted(each) if isinstance(each, set) else each for each in counts]
+
+    @classmethod
+    def from_data(cls, data: list[Any]) -> "Profile":
+        profile = cls()
+        for name, stored in zip(_STORED, data, strict=True):
+            setattr(profile, name, type(getattr(profile, name))(stored))
+        return profile
 
     def add(self, value: Any) -> None:
         category = tidy_category(value)
@@ -105,6 +143,8 @@ class Profile:
         elif math.isnan(number := quantity(text)):
             self.sentences += is_sentence(text)
             self.abbreviations += _ABBREVIATION.fullmatch(text) is not None
+            if len(text) == 1:
+                self.letters.add(text)
         else:
             self._add_number(number)
             self.lengths.add(len(text))
@@ -128,6 +168,22 @@ class Profile:
         return len(self.checksums)
 
     @property
+    def is_due(self) -> bool:
+        """Whether it is time for a verdict. They come ever more seldom, so as not to waver."""
+        return (self.values + self.fillers).bit_count() == 1
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether a trial can end: it is long enough, or its values leave no doubt."""
+        if self.values + self.fillers >= TRIAL:
+            return True
+        if self.fillers or 0 < self.numbers == self.unix_times:
+            return False
+        if not self.strings:
+            return self.values >= (4 if self.whole else 1)
+        return self.values >= 16 and not (self.numbers or self.sentences or self.letters)
+
+    @property
     def decimal(self) -> str | None:
         """The decimal mark, if the values are numbers and show it."""
         if self.points == self.commas or self.numbers <= self.values / 2:
@@ -139,7 +195,14 @@ class Profile:
         missing = given.missing
         if missing == MISSING and self.abbreviations > self.values / 2:
             missing = _BESIDE_ABBREVIATIONS
-        return replace(given, kind=kind, decimal=given.decimal or self.decimal, missing=missing)
+        has_both_cases = any(c.islower() and c.upper() in self.letters for c in self.letters)
+        return replace(
+            given,
+            kind=kind,
+            decimal=given.decimal or self.decimal,
+            missing=missing,
+            cased=given.cased or has_both_cases,
+        )
 
     def kind(self, name: Name, so_far: str | None = None) -> str:
         """The kind that suits the values. While more are to come, `so_far` stays if in doubt."""

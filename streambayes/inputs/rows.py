@@ -88,6 +88,12 @@ class Rows(Block):
             places=columns * (len(values) if by_column else 1),
         )
 
+    def part(self, rows: slice) -> "Rows":
+        """Narrow a table to these rows."""
+        self.values = self.values[rows.start * self.step :]
+        self.count = rows.stop - rows.start
+        return self
+
     def longest(self) -> int:
         """The most entries in one of the rows that are still to run."""
         return (

@@ -1,23 +1,21 @@
 """Gives numbers to the classes, attributes, categories and words that a model has met."""
 
 import operator
-from collections.abc import Iterable
-from copy import copy
+from collections.abc import Collection, Iterable
+from copy import deepcopy
 from itertools import compress, count, filterfalse
 from typing import Any
 
 import numpy as np
 
 from streambayes.engine.fields import Vector
+from streambayes.inputs import plans
 from streambayes.inputs.attribute import Attribute
-from streambayes.inputs.codes import BAG, CATEGORY, NUMBER, code_of
-from streambayes.inputs.kinds import CATEGORICAL, NUMERIC, TEXT
-from streambayes.inputs.values import (
-    Label,
-    Name,
-    as_label,
-    as_name,
-)
+from streambayes.inputs.codes import NUMBER, code_of
+from streambayes.inputs.kinds import BAG, CATEGORICAL, NUMERIC, TEXT
+from streambayes.inputs.profile import Profile
+from streambayes.inputs.reading import Reading
+from streambayes.inputs.values import Label, Name, as_label, as_name, twins
 
 SHARED = 0  # two made-up attributes: for terms of the whole row, and for all counts
 COUNTS = 1
@@ -26,7 +24,8 @@ LEADING = 512  # this many attributes, the first met, take part in comparisons o
 MOST_ATTRIBUTES = 10_000
 MOST_CATEGORIES = 16_384  # of one attribute
 MOST_CELLS = 131_072  # categories and words of all attributes together
-_TAGS = {NUMERIC: NUMBER, CATEGORICAL: CATEGORY, TEXT: BAG}
+NOT_COUNTS = -1
+_WORDS = Reading(TEXT)
 
 
 class Schema:
@@ -34,10 +33,12 @@ class Schema:
         self.most_joint = most_joint
         self.classes: list[Label] = []
         self.class_numbers: dict[Label, int] = {}
-        self.attributes = [Attribute(SHARED, None, TEXT), Attribute(COUNTS, None, TEXT)]
+        self.attributes = [Attribute(SHARED, None, _WORDS), Attribute(COUNTS, None, _WORDS)]
         self.by_name: dict[Name, Attribute] = {}
-        self.texts: list[Attribute] = []
-        self.codes: dict[Name, int] = {}  # for the reader
+        self.bags: dict[Name, Attribute] = {}  # those that are bags or text
+        self.count_rows = 0  # first rows that looked like counts of words, or NOT_COUNTS
+        self.guesses_counts = False  # whether they showed that new names are such counts
+        self.plans: dict[Name, int] = {}  # for the reader
         self.spellings: list[dict[Any, int]] = [{}, {}]  # each attribute's, for the reader
         self.owners: list[int] = []  # the attribute of each cell
         self.joint: list[int] = []  # the numeric attributes that covariances cover
@@ -64,6 +65,17 @@ class Schema:
             self.grown = True
         return self.class_numbers[label]
 
+    def as_class(self, label: Label, pending: Collection[Label] = ()) -> Label:
+        """The known or `pending` class that `label` spells, as "0" spells 0; else itself."""
+        if label in self.class_numbers or label in pending:
+            return label
+        for twin in twins(label):
+            if twin in self.class_numbers:
+                return self.classes[self.class_numbers[twin]]
+            if twin in pending:
+                return twin
+        return label
+
     def add_classes(self, labels: Iterable[Label]) -> None:
         for label in labels:
             self.add_class(label)
@@ -78,31 +90,57 @@ class Schema:
         self.most_cells = min(cells, MOST_CELLS)
         self.full |= len(self.owners) > self.most_cells
 
-    def add_attribute(self, name: Name, kind: str, trial: list[int] | None = None) -> Attribute:
-        attribute = self.by_name[name] = Attribute(len(self.attributes), name, kind)
+    def add_attribute(self, attribute: Attribute) -> Attribute:
+        """Give a number to an attribute that has no cells yet."""
+        attribute.number = len(self.attributes)
+        self.by_name[attribute.name] = attribute
         self.attributes.append(attribute)
-        self.spellings.append(attribute.cells if kind == TEXT else attribute.spellings)
-        self.texts += [attribute] * (kind == TEXT)
-        self.set_kind(attribute, kind, trial)
+        self.spellings.append(attribute.spellings)
+        self._follow(attribute)
         self.full |= len(self.by_name) > MOST_ATTRIBUTES
         return attribute
 
-    def set_kind(self, attribute: Attribute, kind: str, trial: list[int] | None = None) -> None:
-        attribute.kind = kind
-        attribute.trial = trial
+    def set_reading(self, attribute: Attribute, reading: Reading) -> None:
+        """Read `attribute` this way from now on. The next thinning clears what no longer fits."""
+        if reading != attribute.reading:
+            cells = attribute.cells_under(reading)
+            self.full |= len(cells) < len(attribute.cells)
+            self.full |= attribute.number in self.joint and reading.kind != NUMERIC
+            self.bags.pop(attribute.name, None)
+            attribute.spellings.clear()
+            attribute.reading = reading
+            attribute.cells = cells
+        self._follow(attribute)
+
+    def _follow(self, attribute: Attribute) -> None:
+        """Bring what depends on an attribute's reading and trial up to date."""
+        kind = attribute.kind
         self.grown = True
-        self.codes[attribute.name] = code_of(attribute.number, _TAGS[kind])
-        if trial:
-            del self.codes[attribute.name]  # so that the encoder sees each value
+        self.plans[attribute.name] = attribute.plan
+        self.spellings[attribute.number] = attribute.cells if kind == TEXT else attribute.spellings
+        if kind in (TEXT, BAG):
+            self.bags[attribute.name] = attribute
         if kind == NUMERIC and len(self.joint) < self.most_joint:
             self.joint += [attribute.number] * (attribute.number not in self.joint)
 
+    def plan_vector(self, name: Name, positions: list[str]) -> bool:
+        """Let the reader take lists under `name`, if their positions are consecutive numbers."""
+        is_planned = plans.form_in(self.plans.get(name, 0)) > plans.AS_VECTOR
+        if is_planned or name in self.by_name or positions[0] not in self.by_name:
+            return False
+        first = self.by_name[positions[0]].number
+        for number, position in enumerate(positions, first):
+            if self.plans.get(position) != plans.plan_of(plans.AS_NUMBER, code_of(number, NUMBER)):
+                return False
+        self.plans[name] = plans.plan_of(plans.AS_VECTOR + len(positions), code_of(first, NUMBER))
+        return True
+
     def resolve_kinds(self, uses: Vector, cell_uses: Vector) -> None:
-        """After a merge, decide the kind of each attribute that the parts disagreed on."""
+        """After a merge, decide between numbers and categories where the parts disagreed."""
         for each in self.attributes:
-            if each.kind == NUMERIC and each.cells and each.is_mostly_words(uses, cell_uses):
-                self.set_kind(each, CATEGORICAL)
-                each.spellings.update(each.cells)
+            is_disputed = each.kind == NUMERIC and each.is_guessed and each.cells
+            if is_disputed and each.is_mostly_words(uses, cell_uses):
+                self.set_reading(each, each.reading.as_kind(CATEGORICAL))
 
     def add_cell(self, attribute: Attribute, key: Any) -> int:
         cell = attribute.cells.get(key)
@@ -121,6 +159,10 @@ class Schema:
         self.grown |= len(self.owners) > self.cell_room
         crowded = attribute.kind == CATEGORICAL and len(attribute.cells) > MOST_CATEGORIES
         self.full |= crowded or len(self.owners) > self.most_cells
+
+    def has_room(self, categories: int, new_cells: int) -> bool:
+        """Whether an attribute may have so many `categories`, with `new_cells` more in all."""
+        return categories <= MOST_CATEGORIES and len(self.owners) + new_cells <= self.most_cells
 
     def widen(self, width: int) -> bool:
         """Allow for learned rows of `width` attributes. Returns whether that is wider."""
@@ -144,28 +186,44 @@ class Schema:
         """
         moves = {axis: np.full(size, -1) for axis, size in other.sizes().items() if axis != "width"}
         for number in range(len(other.classes)) if classes is None else classes:
-            moves["classes"][number] = self.add_class(other.classes[number])
+            label = other.classes[number]
+            twin = self.as_class(label)
+            if twin not in other.class_numbers and self.class_numbers[twin] not in moves["classes"]:
+                label = twin
+            moves["classes"][number] = self.add_class(label)
         for number in attributes:
             theirs = other.attributes[number]
-            ours = self.attributes[number] if number <= COUNTS else self.by_name.get(theirs.name)
-            if ours is None:
-                ours = self.add_attribute(theirs.name, theirs.kind, copy(theirs.trial))
-            elif theirs.kind == NUMERIC != ours.kind:
-                self.set_kind(ours, NUMERIC)  # until `resolve_kinds` has the counts to decide
+            ours = self.attributes[number] if number <= COUNTS else self._adopt_attribute(theirs)
             moves["attributes"][number] = ours.number
-            old = np.fromiter(theirs.cells.values(), np.int64, len(theirs.cells))
+            their_cells = theirs.cells_under(ours.reading)
+            old = np.fromiter(their_cells.values(), np.int64, len(their_cells))
             stays = np.ones(len(old), bool) if cells is None else cells.take(old, mode="clip")
-            keys = list(compress(theirs.cells, stays.tolist()))
+            keys = list(compress(their_cells, stays.tolist()))
             self.add_cells(ours, list(filterfalse(ours.cells.__contains__, keys)))
             moves["cells"][old[stays]] = np.fromiter(map(ours.cells.get, keys), int, len(keys))
-            if ours.kind == CATEGORICAL:
-                ours.spellings.update(ours.cells)
         leading = moves["attributes"][:LEADING]
         moves["leading"] = np.where(leading < LEADING, leading, -1)
         positions = {number: position for position, number in enumerate(self.joint)}
         moves["joint"][:] = [positions.get(moves["attributes"][n], -1) for n in other.joint]
         self.widest = max(self.widest, other.widest)
+        self.guesses_counts |= other.guesses_counts
+        rows = (self.count_rows, other.count_rows)
+        self.count_rows = NOT_COUNTS if NOT_COUNTS in rows else max(rows)
         return moves
+
+    def _adopt_attribute(self, theirs: Attribute) -> Attribute:
+        ours = self.by_name.get(theirs.name)
+        if ours is None:
+            trial = theirs.trial and deepcopy(theirs.trial)
+            new = Attribute(0, theirs.name, theirs.reading, theirs.is_guessed, trial)
+            return self.add_attribute(new)
+        if ours.reading != theirs.reading or ours.trial:
+            reading = ours.merged_reading(theirs)
+            if ours.kind != theirs.kind or not theirs.trial:
+                ours.trial = None
+            self.set_reading(ours, reading)
+        ours.is_guessed &= theirs.is_guessed
+        return ours
 
     def learned(
         self, classes: int, uses: Vector, cell_uses: Vector
@@ -191,11 +249,12 @@ class Schema:
         return thin, thin.adopt(self, kept, stays)
 
     def to_data(self) -> dict[str, Any]:
-        trials = [(each.number, *each.trial) for each in self.attributes if each.trial]
         return {
             "classes": list(self.classes),
             "attributes": [(each.name, each.kind, list(each.cells)) for each in self.attributes],
-            **({"trials": trials} if trials else {}),
+            "readings": [each.reading_data() for each in self.attributes[COUNTS + 1 :]],
+            "count_rows": self.count_rows,
+            "guesses_counts": self.guesses_counts,
             "owners": list(self.owners),
             "joint": list(self.joint),
             "widest": self.widest,
@@ -204,19 +263,20 @@ class Schema:
     def restore(self, data: dict[str, Any]) -> None:
         for label in data["classes"]:
             self.add_class(as_label(label))
-        for name, kind, _ in data["attributes"][COUNTS + 1 :]:
-            self.add_attribute(as_name(hashable(name)), kind)
-        for number, values, words in data.get("trials", ()):
-            attribute = self.by_name[self.attributes[number].name]
-            self.set_kind(attribute, attribute.kind, [int(values), int(words)])
+        named = data["attributes"][COUNTS + 1 :]
+        for (name, kind, _), stored in zip(named, data["readings"], strict=True):
+            trial = Profile.from_data(stored["trial"]) if "trial" in stored else None
+            reading = Reading.from_data(kind, stored)
+            is_guessed = not stored.get("given")
+            self.add_attribute(Attribute(0, as_name(hashable(name)), reading, is_guessed, trial))
+        self.count_rows = operator.index(data["count_rows"])
+        self.guesses_counts = bool(data["guesses_counts"])
         self.owners, self.joint = (list(map(operator.index, data[k])) for k in ("owners", "joint"))
         self.widest = operator.index(data["widest"])
         numbers = set(range(len(self.attributes)))
-        kinds = {attribute.kind for attribute in self.attributes}
         if not (
             numbers.issuperset(self.owners + self.joint)
             and 0 <= self.widest <= 2 * MOST_ATTRIBUTES
-            and kinds <= {NUMERIC, CATEGORICAL, TEXT}
             and len(set(self.joint)) == len(self.joint) <= self.most_joint
         ):
             raise ValueError("its attributes do not add up")
@@ -228,8 +288,6 @@ class Schema:
         ):
             keys = map(hashable, keys) if attribute.number == COUNTS else keys
             attribute.cells.update(zip(keys, pool.tolist(), strict=True))
-            if attribute.kind == CATEGORICAL:
-                attribute.spellings.update(attribute.cells)
 
 
 def hashable(name: Any) -> Name:

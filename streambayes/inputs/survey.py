@@ -65,7 +65,7 @@ def survey(
 def _profile(values: Sequence[Any], given: Reading) -> Profile:
     profile = Profile()
     for value in values:
-        if given.missing is MISSING or not given.is_missing(value):
+        if not given.has_own_markers or not given.is_missing(value):
             profile.add(value)
     return profile
 

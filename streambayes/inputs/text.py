@@ -5,25 +5,26 @@ import re
 import unicodedata
 from typing import Any
 
-_LONGEST_WORD = 40
+from streambayes.inputs.reading import Reading
+from streambayes.inputs.values import as_category
+
+LONGEST_TEXT = 1_000_000
+LONGEST_WORD = 40
+SHORT = 8  # characters, below which a text may only mark a missing one
 _SENTENCE = 4  # words
-_ASCII_WORD = re.compile(rf"\w{{1,{_LONGEST_WORD}}}|\$", re.ASCII)
+_ASCII_WORD = re.compile(rf"\w{{1,{LONGEST_WORD}}}|\$", re.ASCII)
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# Turns all but the characters of words into spaces, and those into lower case.
-_TO_WORDS = bytes(ord(c.lower() if _ASCII_WORD.match(c) else " ") for c in map(chr, range(256)))
-_TO_SHAPE = bytes(c if c == ord(" ") else ord("x") for c in _TO_WORDS)
-_TOO_LONG = b"x" * (_LONGEST_WORD + 1)
 
 
 class Words(list):
-    """The words of a text. A plain list would be a value to refuse."""
+    """The words of a text. A plain list would be a bag."""
 
 
 @functools.cache
 def _any_word() -> Any:
     import regex
 
-    spaced = rf"[\w--[{_UNSPACED}]]{{1,{_LONGEST_WORD}}}|[\p{{Sc}}\p{{So}}]"
+    spaced = rf"[\w--[{_UNSPACED}]]{{1,{LONGEST_WORD}}}|[\p{{Sc}}\p{{So}}]"
     return regex.compile(rf"([{_UNSPACED}]+)|({spaced})", regex.VERSION1)
 
 
@@ -36,14 +37,22 @@ def words(text: str) -> list[str]:
     ['免', '费', '奖', '免费', '费奖']
     """
     if text.isascii():
-        spaced = text.encode().translate(_TO_WORDS)  # several times as fast as the pattern
-        if _TOO_LONG in spaced.translate(_TO_SHAPE):
-            return _ASCII_WORD.findall(text.lower())
-        return spaced.decode().replace("$", " $ ").split()
+        return _ASCII_WORD.findall(text.lower())
     found: list[str] = []
     for run, word in _any_word().findall(unicodedata.normalize("NFKC", text).casefold()):
         found += [word] if word else [*run, *map(str.__add__, run, run[1:])]
     return found
+
+
+def words_of(value: Any, reading: Reading) -> list[str]:
+    """The words of any value of a text attribute."""
+    if isinstance(value, list):
+        return [word for item in value for word in words_of(item, reading)]
+    if not isinstance(value, str):
+        return words(as_category(value) or "")
+    if len(value) < SHORT and reading.is_missing(value):
+        return []
+    return words(value[:LONGEST_TEXT])
 
 
 def is_sentence(text: str) -> bool:

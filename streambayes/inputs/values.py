@@ -30,8 +30,8 @@ MISSING = frozenset(
     | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"}  # a spreadsheet's
 )
 _FILLERS = frozenset({"n/a", "#n/a", "na", "nan", "null", "none", "inf", "-inf", "?", "-", ""})
+_DECIMAL = re.compile(r"-?[0-9]{1,19}(\.[0-9]+)?")
 _NEEDLESS_ZEROS = re.compile(r"-?[0-9]+\.0+")
-as_number = plain_number
 
 
 def is_scalar(kind: type) -> bool:
@@ -55,7 +55,7 @@ def as_category(value: Any) -> str | None:
     return _key(text) if text else None
 
 
-def tidy_category(value: Any, missing: frozenset[str] = MISSING) -> str | None:
+def tidy_category(value: Any, missing: frozenset[str] = MISSING, cased: bool = False) -> str | None:
     """One spelling for each category, however it is padded, cased or composed. None if missing.
 
     >>> {tidy_category(value) for value in ("Köln", " KÖLN", "ko\u0308ln\t")}
@@ -68,17 +68,15 @@ def tidy_category(value: Any, missing: frozenset[str] = MISSING) -> str | None:
         return None
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
-    if not text.islower() and not _case_matters(text):
+    if not (cased or _is_token(text)):
         text = text.casefold()
     if text[-1] == "0" and "." in text and _NEEDLESS_ZEROS.fullmatch(text):
         text = text.partition(".")[0]
     return _key(text)
 
 
-def _case_matters(text: str) -> bool:
-    """Whether `text` is one letter, or a token such as "aZ3k" that mixes digits and both cases."""
-    if len(text) == 1:
-        return True
+def _is_token(text: str) -> bool:
+    """Whether `text` mixes digits and both cases as "aZ3k" does, so that its case may matter."""
     return not (text.isupper() or text.isalpha() or text.istitle()) and text.isalnum()
 
 
@@ -99,15 +97,6 @@ def _key(text: str) -> str:
     if len(text) > _LONGEST_CATEGORY or not text.isprintable():
         return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
     return _FLAGS.get(text, text)
-
-
-def is_numeric(value: Any) -> bool:
-    """Whether `value` suggests a numeric attribute. Booleans and codes such as "007" do not."""
-    if isinstance(value, bool | np.bool_):
-        return False
-    if isinstance(value, str) and ("_" in value or (value[:1] == "0" and value[1:2].isdigit())):
-        return False
-    return not math.isnan(plain_number(value))
 
 
 def _plain(value: Any) -> Any:
@@ -145,6 +134,24 @@ def as_name(value: Any) -> Name:
             f"up to {LONGEST_NAME:,} characters of text, or a tuple of those"
         )
     return name
+
+
+def twins(label: Label) -> list[Label]:
+    """The labels of other types that spell the same class.
+
+    >>> twins("0"), twins("TRUE"), twins(2.0), twins("007")
+    ([0], [True], ['2', '2.0'], [])
+    """
+    if isinstance(label, bool):
+        return [spell(str(label)) for spell in (str.lower, str.title, str.upper)]
+    if not isinstance(label, str):
+        return [str(int(label)), f"{int(label)}.0"] if label == int(label) else [repr(label)]
+    if label in twins(True) + twins(False):
+        return [label.lower() == "true"]
+    if not _DECIMAL.fullmatch(label):
+        return []
+    number = float(label) if "." in label else int(label)
+    return [number] if label in twins(number) else []
 
 
 def as_weight(value: Any) -> float:

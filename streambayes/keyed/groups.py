@@ -1,6 +1,5 @@
 """Sorts the rows of a batch by their keys."""
 
-from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,19 +8,10 @@ import numpy as np
 from streambayes.answers import is_dicts
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
+from streambayes.inputs.lookup import value_named
 from streambayes.inputs.values import as_name, is_scalar
 
 _LONG_GROUP = 128  # rows, from which a slice of a frame costs less than its dicts
-
-
-def key_in(x: Any, name: Any) -> Any:
-    """The value of the attribute `name`, which may be dotted, or None."""
-    if not isinstance(x, Mapping):
-        return None
-    if name in x or not isinstance(name, str):
-        return x.get(name)
-    outer, _, inner = name.partition(".")
-    return key_in(x.get(outer), inner) if inner else None
 
 
 def as_key(value: Any, name: Any) -> str:
@@ -88,7 +78,7 @@ def _values_of_dicts(X: Any, name: Any) -> list[Any]:
         values = [dict.get(x, name) for x in X]
     except TypeError:  # another kind of mapping, or no row at all
         values = [None]
-    return values if None not in values else [key_in(x, name) for x in X]
+    return values if None not in values else [value_named(x, name) for x in X]
 
 
 def _faults(values: list[Any], name: Any) -> dict[int, str]:

@@ -18,10 +18,11 @@ from streambayes.classifiers.naive import NaiveBayes
 from streambayes.engine.locks import new_lock
 from streambayes.explanations import Explanation
 from streambayes.inputs.encoder import Row
+from streambayes.inputs.lookup import value_named
 from streambayes.inputs.schema import hashable
 from streambayes.inputs.values import Name, as_name
 from streambayes.keyed.batch import KeyedAnswers, KeyedBatch
-from streambayes.keyed.groups import as_key, key_in
+from streambayes.keyed.groups import as_key
 from streambayes.keyed.models import Models
 from streambayes.model_file import Contents
 
@@ -79,7 +80,7 @@ class PerKey(base.Wrapper, base.Classifier):
         value = x.get(self.key) if type(x) is dict else None
         if type(value) is str and value in self.models:
             return value
-        return as_key(key_in(x, self.key), self.key)
+        return as_key(value_named(x, self.key), self.key)
 
     def refusal(self, key: str) -> str:
         return f"the key {key!r} would pass the limit of {self.max_keys:,} keys (max_keys)"

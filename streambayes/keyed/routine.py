@@ -1,4 +1,4 @@
-"""Runs the groups of a batch that bring nothing new to their models, through one shared buffer.
+"""Runs the groups of a batch that bring no new attribute or class to their models, through one shared buffer.
 
 A call of `process` costs as much as some hundred rows, and a key may have only a few. Here a key
 costs one call of the compiled reader, which is also its check, and one of the loop.
@@ -13,6 +13,7 @@ from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.core import Core
 from streambayes.engine.fields import Vector
 from streambayes.inputs.buffer import Buffer
+from streambayes.inputs.dicts import MOST_WORDS
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.values import Label
 
@@ -28,14 +29,14 @@ class Routine:
     def __init__(self, dicts: list[Any], labels: list[Any] | None) -> None:
         self._dicts = dicts
         self._labels = labels
-        self._buffer = Buffer(len(dicts), sum(map(len, dicts)))
+        self._buffer = Buffer(len(dicts), sum(map(len, dicts)) + MOST_WORDS)
         self._header = self._buffer.rows.header.data
         self._places = self._buffer.rows.places.data
         self._numbers = [-1] * len(dicts)
-        self._taken: list[tuple[Core, int, int, int]] = []
+        self._taken: list[tuple[Core, int, int, int, list[Any]]] = []
 
     def read(self, model: BayesClassifier, start: int, end: int) -> list[Label] | None:
-        """Take these rows if the model knows all that is in them, and return its classes."""
+        """Take these rows if the model knows their attributes and labels, and return its classes."""
         core = model._core
         header = self._header
         first_entry = self._places[header[_COUNT]]
@@ -47,6 +48,9 @@ class Routine:
             return None
         if core.read(core.reader, self._buffer.address, self._dicts, start) < end - start:
             return None
+        pending = core.encoder.pending
+        if pending and not core.encoder.pending_fits():
+            return None
         if self._labels is not None:
             try:
                 numbers = core.schema.class_numbers
@@ -54,7 +58,7 @@ class Routine:
                 self._numbers[start:end] = [-1 if y is None else numbers[y] for y in labels]
             except (KeyError, TypeError):
                 return None
-        self._taken.append((core, start, end, header[_RUN]))
+        self._taken.append((core, start, end, header[_RUN], pending.copy()))
         return core.schema.classes.copy()
 
     def run(self, weights: Vector, asked: Vector, classes: int) -> None:
@@ -62,11 +66,20 @@ class Routine:
         header = self._header
         header[_COUNT] = len(self._dicts)
         address = self._buffer.rows.follow(self._steps, 0).address
-        for core, start, end, run in self._taken:
+        learning = [number >= 0 for number in self._numbers]
+        for core, start, end, run, pending in self._taken:
             header[_DONE] = start
             header[_COUNT] = end
             header[_RUN] = run
+            if not pending:
+                core.run_to_end(address)
+                continue
+            core.begin_learning()
+            core.encoder.pending[:] = pending
+            core.encoder.resolve(self._buffer, learning, 0)
+            core.make_room()
             core.run_to_end(address)
+            core.end_learning()
 
     def answers(self, span: slice, classes: list[Label]) -> Answers:
         steps = self._steps

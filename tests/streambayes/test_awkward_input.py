@@ -187,8 +187,9 @@ def test_unknown_values_carry_no_evidence(make):
         ({"new": 1}, "\ud800", 1, "label"),
         ({"u": 1.0, "v": 1.0}, "a", -1, "weight"),
         ({"new": 1}, "new", math.nan, "weight"),
-        ({"new": 1, "u": [1, 2]}, "new", 1, "'u' holds a list"),
-        ({"u": 1.0, "v": {"w": 1}}, "a", 1, "'v' holds a dict"),
+        ({"new": 1, "u": [1, b"2"]}, "new", 1, "'u.1' holds a bytes"),
+        ({"u": 1.0, "v": {"w": 1}, "v.w": 2}, "a", 1, "dotted name 'v.w'"),
+        ({"u": [0.5] * 5001}, "a", 1, "limit is 5,000"),
         ({"new": 1, "n": -1}, "new", 1, "count"),
         ({None: 1}, "new", 1, "name"),
         (dict.fromkeys(range(5001), 1), "new", 1, "limit is 5,000"),
@@ -209,9 +210,13 @@ def test_labels_keep_their_type(make):
     model = make()
     model.learn_many(np.array([[0.0], [5.0]]), np.array([0, 1]))
     model.learn_one({0: 5.0}, 1)
-    model.learn_one({0: 9.0}, "1")
+    model.learn_one({0: 9.0}, "one")
     counts = sb.from_bytes(model.to_bytes()).class_counts
-    assert [(type(y), y, n) for y, n in counts.items()] == [(int, 0, 1), (int, 1, 2), (str, "1", 1)]
+    assert [(type(y), y, n) for y, n in counts.items()] == [
+        (int, 0, 1),
+        (int, 1, 2),
+        (str, "one", 1),
+    ]
 
 
 @pytest.mark.parametrize("half_life", [None, 20])

@@ -123,8 +123,8 @@ def test_less_usual_frames(X, mean):
 
 def test_labels_of_mixed_types_in_a_typed_frame():
     X, model = pl.DataFrame({"x": [1, 9]}), sb.NaiveBayes()
-    assert model.predict_learn_many(X, [1, "1"]).columns == ["1", "'1'"]
-    assert model.predict_many(X).to_list() == ["1", "1"]
+    assert model.predict_learn_many(X, [1, "other"]).columns == ["1", "other"]
+    assert model.predict_many(X).to_list() == ["1", "other"]
 
 
 def test_a_long_row_is_explained():
@@ -150,8 +150,8 @@ def test_the_pandas_index_and_label_types_are_kept():
         (np.zeros((3, 1)), [1, 2], "3 rows"),
         (np.zeros((2, 1)), pd.DataFrame({"p": [1, 2], "q": [1, 2]}), "one column"),
         (np.zeros((2, 1)), pd.Series([1, None]), "row 1: the label"),
-        (pd.DataFrame({"a": [1, [2]]}), [1, 2], "row 1: attribute 'a' holds a list"),
-        (pl.DataFrame({"a": [[1], [2]]}), [1, 2], "row 0: attribute 'a' holds a list"),
+        (pd.DataFrame({"a": [1, b"2"]}), [1, 2], "row 1: attribute 'a' holds a bytes"),
+        (pl.DataFrame({"a": [b"1", b"2"]}), [1, 2], "row 0: attribute 'a' holds a bytes"),
     ],
 )
 def test_a_bad_batch_changes_nothing(X, y, message):

@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import re
 import uuid
 
 import pyarrow as pa
@@ -14,7 +13,6 @@ from streambayes.inputs.columns import read_numbers
 from streambayes.inputs.numbers import as_number
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.survey import AmbiguousNumber, survey
-from streambayes.inputs.text import words
 from streambayes.inputs.values import tidy_category
 
 quick = settings(max_examples=200, deadline=None, derandomize=True)
@@ -39,6 +37,7 @@ NUMBERS = {
     "₹1,23,456.78": 123456.78,
     "1,234,567": 1234567,
     "1.234.567": 1234567,
+    "\uff0d\uff19\uff0e\uff15": -9.5,
     "0,125": 0.125,
     "1,5E3": 1500,
     "12.5%": 12.5,
@@ -105,16 +104,10 @@ def test_one_category(spellings):
 
 
 @pytest.mark.parametrize(
-    "pair", [("k", "K"), ("aZ3k", "Az3k"), ("007", "7"), ("1.1", "1.10"), (2**70, 2**70 + 1)]
+    "pair", [("aZ3k", "Az3k"), ("007", "7"), ("1.1", "1.10"), (2**70, 2**70 + 1)]
 )
 def test_two_categories(pair):
     assert len(set(map(tidy_category, pair))) == 2
-
-
-@quick
-@given(st.lists(st.text(st.characters(max_codepoint=127)) | st.just("Long" * 11)).map("".join))
-def test_the_quick_split_of_ascii_text_is_the_obvious_one(text):
-    assert words(text) == re.findall(r"[a-z0-9_]{1,40}|\$", text.lower())
 
 
 ROWS = range(100)
