@@ -45,7 +45,7 @@ def predict(
         byte_sink(out, *data, model_file) as sink,
         parse.opened(data, read, notes, id=id_column, **request) as file,
     ):
-        if absent := sorted(request["model_kinds"].keys() - file.attributes.columns.keys()):
+        if absent := file.attributes.lacking():
             names = listing(absent)
             notes.add(
                 f"Attributes of the model that the file lacks, and count as missing: {names}."

@@ -40,6 +40,7 @@ def send(
     from consumers.files.terminal import tracked
     from consumers.kafka import connect
     from consumers.settings import load_settings
+    from streambayes.inputs.profile import is_id_name
 
     notes = Notes()
     late = None if delay is None else parse.label_delay(delay, time_column)
@@ -74,10 +75,11 @@ def send(
             )
         if file.times:
             check_times(file.times, late, notes)
-        found = file.attributes.kinds
-        unset = [name for name, kind in found.items() if kind != known.get(name, configured)]
-        for name in sorted(unset)[:10]:
-            notes.add(f"For the worker to read {name!r} as {found[name]}, set it in model.kinds.")
+        for name, kind in list(file.attributes.kinds.items())[:10]:
+            is_guessed = name not in file.attributes.declared
+            is_recognised = is_guessed and (kind == "text" or is_id_name(name))
+            if kind != known.get(name, configured) and not is_recognised:
+                notes.add(f"For the worker to read {name!r} as {kind}, set it in model.kinds.")
         prepare_topics(client, settings, late is not None, file.times)
         burst = math.ceil(rate / _BURSTS_A_SECOND) if rate else 1_000
         with closing(client.producer()) as producer:

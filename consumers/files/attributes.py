@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from consumers.files.spool import array_of
 from streambayes.inputs.profile import quantity
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.survey import AmbiguousNumber, survey
+from streambayes.inputs.values import MISSING
 
 _MOST_NOTES = 10  # of one sort
 
@@ -32,6 +33,9 @@ class Attributes:
         self.columns: dict[str, str] = {}
         """The column of each attribute. Their names may differ in letter case."""
         self.readings: dict[str, Reading] = {}
+        """For a new model. Timestamps and counters that were left out have the kind "ignore"."""
+        self.declared: dict[str, str] = {}
+        """The kinds that were asked for, or that the file's format gives."""
         self.kinds: dict[str, str] = {}
         """The kinds that were asked for, and those that single values would not show."""
         self._source = source
@@ -62,6 +66,12 @@ class Attributes:
         ]
         return pa.table(columns, list(self.columns))
 
+    def lacking(self) -> list[str]:
+        """The model's attributes that no column can give."""
+        known = self._request.model_kinds.keys()
+        lists = tuple(f"{name}." for name in self.columns.keys() - known)
+        return sorted(name for name in known - self.columns.keys() if not name.startswith(lists))
+
     def note_unreadable(self) -> None:
         """Call when all tables have been read."""
         for name, count in (+self._unreadable).most_common(_MOST_NOTES):
@@ -75,6 +85,10 @@ class Attributes:
         request = self._request
         names = ColumnNames(self._source.types)
         asked: dict[str, tuple[str, str | None]] = {}
+        for name in _containers(request.model_kinds):
+            column = names.find(name)
+            if column is not None and pa.types.is_list(self._source.types[column]):
+                asked[column] = (name, None)
         for name, kind in request.model_kinds.items():
             if (column := names.find(name)) is not None:
                 asked[column] = (name, kind)
@@ -107,13 +121,19 @@ class Attributes:
             return
         sample = sample_values(self._source, list(wanted))
         given = {column: kind for column, (_, kind) in wanted.items() if kind}
-        readings = self._survey(sample, scan.kinds | given)
+        known = self._request.model_readings
+        earlier = {column: known[name] for column, (name, _) in wanted.items() if name in known}
+        readings = self._survey(sample, scan.kinds | given, earlier)
         for column, (name, kind) in wanted.items():
             reading = readings.get(column)
             if not kind and (reason := self._why_left_out(column, reading, sample[column])):
                 self._notes.add(f"Left out {name!r}, which {reason}; --kind keeps it.")
+                if reading is not None and reading.kind != "categorical":  # an id may yet repeat
+                    self.readings[name] = Reading("ignore")
                 continue
             self.columns[name] = column
+            if declared := kind or scan.kinds.get(column):
+                self.declared[name] = declared
             if reading is None:
                 continue
             self.readings[name] = reading
@@ -122,11 +142,13 @@ class Attributes:
             if name in self.kinds and not kind and column not in scan.kinds:
                 self._notes.add(f"Reading {name!r} as {reading.kind}; --kind changes that.")
 
-    def _survey(self, sample: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, Reading]:
+    def _survey(
+        self, sample: dict[str, list[Any]], kinds: dict[str, str], known: dict[str, Reading]
+    ) -> dict[str, Reading]:
         read = self._request.read
         doubtful = ",." if self._source.scan.has_semicolons else ","
         try:
-            return survey(sample, kinds, read.decimal, read.markers, doubtful)
+            return survey(sample, kinds, read.decimal, read.markers, doubtful, known)
         except AmbiguousNumber as error:
             raise UserError(
                 f"{error}. Pass --read decimal=, if the file's decimal mark is the comma, "
@@ -151,19 +173,33 @@ class Attributes:
             numbers, unreadable = read_number_cells(cells, reading)
             self._unreadable[name] += unreadable
             return numbers
-        if markers and pa.types.is_string(cells.type):
-            is_marker = pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(markers))
-            return pc.if_else(is_marker, None, cells)
-        return cells
+        if not pa.types.is_string(cells.type):
+            return cells
+        known = self._request.model_readings.get(name)
+        if known and known.verbatim:
+            return _tidied(_without(cells, markers or MISSING))
+        return _without(cells, markers) if markers else cells
+
+
+def _without(cells: pa.Array, markers: Iterable[str]) -> pa.Array:
+    is_marker = pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(list(markers)))
+    return pc.if_else(is_marker, None, cells)
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    """Release 0.1.0 did this to a file's categories, and its models take them as they come."""
+    trimmed = pc.utf8_normalize(pc.utf8_trim_whitespace(cells), "NFC")
+    return pc.replace_substring_regex(trimmed, r"^(-?[0-9]+)\.0$", r"\1")
+
+
+def _containers(names: Iterable[str]) -> set[str]:
+    """The names of the lists that dotted names may have come from."""
+    return {name[:dot] for name in names for dot, letter in enumerate(name) if letter == "."}
 
 
 def _why_unusable(type_: pa.DataType) -> str | None:
     is_list = pa.types.is_list(type_)
     item = type_.value_type if is_list else type_
-    if pa.types.is_nested(item):
-        return "holds lists of lists or of objects"
-    if is_list:
-        return "holds lists"
     is_bytes = pa.types.is_binary(item) or pa.types.is_large_binary(item)
     return "holds bytes" if is_bytes or pa.types.is_fixed_size_binary(item) else None
 

@@ -32,14 +32,15 @@ def build_models(
             f"--set: {unknown[0]!r} is no argument of {' or '.join(accepted)}. "
             f"The arguments are {', '.join(sorted(known))}"
         )
-    shared = {"kinds": dict(attributes.kinds) or None}
-    try:
-        models = {
-            name: sb.build_model(name, {k: v for k, v in arguments.items() if k in keys} | shared)
-            for name, keys in accepted.items()
-        }
-    except ValueError as error:
-        raise UserError(f"--set: {error}") from None
+    shared = {"kinds": dict(attributes.declared) or None}
+    models = {}
+    for name, keys in accepted.items():
+        own = {key: value for key, value in arguments.items() if key in keys}
+        try:
+            models[name] = sb.build_model(name, own | shared)
+        except ValueError as error:
+            raise UserError(f"--set: {error}") from None
+        models[name].read_as(attributes.readings)
     key = attributes.key
     return {name: model if key is None else sb.PerKey(model, key) for name, model in models.items()}
 
@@ -86,12 +87,22 @@ def request_for(model: Model) -> dict[str, Any]:
         str(name): kind
         for classifier in classifiers_of(model)
         for name, kind in classifier.attributes.items()
-        if kind != "ignore"
+    }
+    readings = {
+        str(name): reading
+        for classifier in classifiers_of(model)
+        for name, reading in classifier.readings.items()
     }
     key = str(model.key) if isinstance(model, sb.PerKey) else None
     if key is not None:
         kinds[key] = "categorical"
-    return {"labels": "unused", "model_kinds": kinds, "other_kind": "ignore", "key": key}
+    return {
+        "labels": "unused",
+        "model_kinds": kinds,
+        "model_readings": readings,
+        "other_kind": "ignore",
+        "key": key,
+    }
 
 
 def classifiers_of(model: Model) -> list[sb.BayesClassifier]:

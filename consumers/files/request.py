@@ -6,6 +6,7 @@ from typing import Literal
 
 from consumers.files.settings import ReadSettings
 from consumers.messages.settings import MessageSettings
+from streambayes.inputs.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Request:
     kinds: Mapping[str, str] = field(default_factory=dict)
     model_kinds: Mapping[str, str] = field(default_factory=dict)
     """As `kinds`, but the file may lack these columns."""
+    model_readings: Mapping[str, Reading] = field(default_factory=dict)
+    """Of a model that has learned already, for the formats that a file does not show."""
     other_kind: str | None = None
     """Of the columns that neither names."""
     messages: MessageSettings = field(default_factory=MessageSettings)

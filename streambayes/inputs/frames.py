@@ -127,11 +127,13 @@ class Table:
 
     def check_known(self) -> None:
         """Refuse to predict from columns that would all be passed over, leaving the prior alone."""
-        known = self.encoder.schema.by_name
-        names = [*self.names, *self.others]
-        if not (known and names) or self.encoder.has_counts or not known.keys().isdisjoint(names):
+        schema = self.encoder.schema
+        known = [name for name, each in schema.by_name.items() if each.kind != IGNORE]
+        names = {*self.names, *self.others}
+        if not (schema.classes and known and names) or self.encoder.has_counts:
             return
-        if any(str(each).startswith(f"{name}.") for name in self.others for each in known):
+        containers = tuple(f"{name}." for name in self.others)
+        if any(each in names or str(each).startswith(containers) for each in known):
             return
         raise ValueError(
             f"the model knows none of the columns {_listing(self.given)}; "

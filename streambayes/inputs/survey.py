@@ -28,13 +28,15 @@ def survey(
     decimal: str | None = None,
     missing: Iterable[str] | None = None,
     doubtful: str = ",",
+    known: Mapping[Any, Reading] | None = None,
 ) -> dict[Any, Reading]:
     """A reading for each column of `sample`, whose values must be in their own order.
 
     `kinds`, `decimal` and `missing` override what the values show. A column that does not show its
     decimal mark takes that of the others. If none does, a `doubtful` mark before three digits
     raises `AmbiguousNumber`. A column of lists, or one with no values and no given kind, is left
-    for the model to judge, and gets no reading.
+    for the model to judge, and gets no reading. `known` has the readings that a model has already,
+    whose formats hold where neither the arguments nor the values give one.
 
     >>> survey({"price": ["1.250", "980"], "rate": ["0,5", "NA"]})["price"].number("1.250")
     1250.0
@@ -53,9 +55,12 @@ def survey(
         if name not in kinds and not profile.values:
             continue
         reading = profile.reading(kinds.get(name) or profile.kind(name), given)
+        earlier = (known or {}).get(name)
+        if earlier and missing is None:
+            reading = replace(reading, missing=earlier.missing)
         if reading.kind in (NUMERIC, COUNT) and reading.decimal is None:
-            reading = replace(reading, decimal=common_mark)
-            if common_mark is None:
+            reading = replace(reading, decimal=common_mark or (earlier and earlier.decimal) or None)
+            if reading.decimal is None:
                 _refuse_doubtful(name, sample[name], doubtful)
         unique = profile.values >= _ENOUGH and profile.distinct > 0.98 * profile.values
         readings[name] = replace(reading, never_repeats=unique)

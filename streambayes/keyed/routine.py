@@ -1,4 +1,4 @@
-"""Runs the groups of a batch that bring no new attribute or class to their models, through one shared buffer.
+"""Runs the groups of a batch that bring no new attribute or class, through one shared buffer.
 
 A call of `process` costs as much as some hundred rows, and a key may have only a few. Here a key
 costs one call of the compiled reader, which is also its check, and one of the loop.
@@ -36,7 +36,7 @@ class Routine:
         self._taken: list[tuple[Core, int, int, int, list[Any]]] = []
 
     def read(self, model: BayesClassifier, start: int, end: int) -> list[Label] | None:
-        """Take these rows if the model knows their attributes and labels, and return its classes."""
+        """Take these rows if the model knows their names and labels, and return its classes."""
         core = model._core
         header = self._header
         first_entry = self._places[header[_COUNT]]

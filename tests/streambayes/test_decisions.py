@@ -105,7 +105,7 @@ def test_a_cost_may_be_nested_formatted_or_a_debit(careful, x):
 def test_a_missing_cost_is_the_usual_one_of_its_class(careful, x):
     with pytest.warns(UserWarning, match="no number in 'card.amount'"):
         assert careful.risk_one(x)["ok"] == pytest.approx(0.1 * 200)
-    assert careful.predict_many(pd.DataFrame([x | {"other": 1}])).tolist() == ["review"]
+    assert careful.predict_many([x]) == ["review"]
 
 
 @pytest.mark.filterwarnings("ignore:A row has no number")

@@ -366,7 +366,7 @@ def streams(draw):
     return [({name: cells[i] for name, cells in columns.items()}, y) for i, y in enumerate(labels)]
 
 
-@quick
+@settings(quick, max_examples=60)
 @given(streams(), st.sampled_from(["multinomial", "bernoulli"]), st.integers(1, 119))
 def test_every_route_into_a_model_gives_the_same_answers(rows, form, cut):
     """The reference has no compiled reader."""

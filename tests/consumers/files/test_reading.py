@@ -125,10 +125,12 @@ def test_label_types(read, cells, labels):
     assert repr([row["label"] for row in rows]) == repr(labels)
 
 
-def test_nested_fields_get_dotted_names_and_lists_are_reported(read):
-    rows, notes = read('{"a": {"b": 1}, "tags": [1], "label": "1"}\n{"c": true, "label": "2"}')
-    assert rows == [{"a.b": 1, "c": None, "label": "1"}, {"a.b": None, "c": True, "label": "2"}]
-    assert "'tags'" in notes
+def test_nested_fields_get_dotted_names_and_lists_stay_whole(read):
+    rows, _ = read('{"a": {"b": 1}, "tags": [1], "label": "1"}\n{"c": true, "label": "2"}')
+    assert rows == [
+        {"a.b": 1, "tags": [1], "c": None, "label": "1"},
+        {"a.b": None, "tags": None, "c": True, "label": "2"},
+    ]
 
 
 def test_kinds_override_what_a_column_looks_like(read):

@@ -81,7 +81,7 @@ def test_before_the_first_label_the_prediction_is_null(start):
         ("", b"", 422, "bad_json"),
         ("", b"[{oops", 422, "json_invalid"),
         ("", b"[" * 5000, 422, "json_invalid"),
-        ("", b'[{"x": 1}, {"x": [1]}]', 422, '["body",1]'),
+        ("", b'[{"x": 1}, {"x": [{"a": 1}], "x.a": 2}]', 422, '["body",1]'),
         ("", b"[1]", 422, "must be an object"),
         ("?explain=perhaps", b'{"x": 1}', 422, "bool_parsing"),
         ("?explain=true", json.dumps([{"x": 1}] * 101), 413, "at most 100"),
