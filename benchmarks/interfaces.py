@@ -50,12 +50,10 @@ def evaluate_us(kind: str, data: Stream, path: Path) -> float:
 
 
 def our_app(kind: str, data: Stream) -> FastAPI:
-    model, monitor = sb.MODELS[kind](kinds=data.kinds), Monitor()
+    model = sb.MODELS[kind](kinds=data.kinds)
     model.process(data.rows, data.labels, predict=False)
-    monitor.serving(model, None)
-    monitor.ready()
     settings = Settings(kafka={"bootstrap_servers": "127.0.0.1:9092"})
-    return create_app(settings, monitor.figures, Served(ServedModel(model)))
+    return create_app(settings, Monitor(settings).figures, Served(ServedModel(model)))
 
 
 def post_us(app: FastAPI, data: Stream) -> float:
@@ -104,6 +102,6 @@ def worker_us(kind: str, data: Stream, stage: Stage) -> float:
     """A new group's worker, exactly-once and monitored, on the backlog in the stage's topic."""
     model = {"kind": kind} | ({"kinds": data.kinds} if data.kinds else {})
     settings = stage.settings(kafka={"group": f"{stage.name}-{kind}"}, model=model)
-    watch = _Stopwatch()
+    watch = _Stopwatch(settings)
     Worker(settings, watch).run(until_idle=True)
     return (watch.ended - watch.started) / watch.figures.process.events * 1e6

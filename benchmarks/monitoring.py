@@ -4,7 +4,7 @@ import multiprocessing
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from itertools import cycle, repeat
 from typing import Any
 
@@ -14,6 +14,7 @@ import msgspec
 from benchmarks import shapes
 from benchmarks.measure import print_table
 from consumers.kafka import connect
+from consumers.monitoring.exchange import exchanging
 from consumers.monitoring.history import RECENT_SECONDS, Point
 from consumers.monitoring.monitor import Monitor
 from consumers.settings import Settings
@@ -31,12 +32,15 @@ class Unmonitored(Monitor):
     """Measures nothing, but counts committed events so that the run can be timed."""
 
     def predicted(self, rows: Any, *_: Any, **__: Any) -> list[bytes]:
-        self._staged.events += len(rows)
+        self._transaction.totals.events += len(rows)
         return []
 
     def committed(self, timestamps: Any = ()) -> None:
-        self.figures.process.events += self._staged.events
-        self._staged.events = 0
+        self.figures.process.events += self._transaction.totals.events
+        self._transaction.totals.events = 0
+
+    def dump_totals(self) -> bytes:
+        return b""
 
     def heartbeat(self) -> None:
         pass
@@ -55,11 +59,14 @@ def settings_for(broker: str, group: str, port: int | None) -> Settings:
 
 def work(settings: Settings, events: int) -> float:
     """CPU microseconds an event, over all threads, from the first commit to the last."""
-    monitor = Monitor() if settings.http.enabled else Unmonitored()
+    monitor = Monitor(settings) if settings.http.enabled else Unmonitored(settings)
     figures, worker = monitor.figures, Worker(settings, monitor)
     if settings.http.enabled:
         figures.history.recent.extend(full_history(monitor))
-    with serve(settings, monitor, worker.served):
+    with (
+        serve(settings, monitor, worker.served),
+        exchanging(figures) if settings.http.enabled else nullcontext(),
+    ):
         thread = threading.Thread(target=worker.run)
         thread.start()
         marks = []
@@ -75,9 +82,11 @@ def work(settings: Settings, events: int) -> float:
 
 def full_history(monitor: Monitor) -> list[Point]:
     """Ten minutes of points, so that the page costs what it does on a long-running worker."""
-    weights = {f"x{i}": 1 / (i + 3) for i in range(8)}
+    series = ["throughput", "lag", "latency", "accuracy", "log_loss", "baseline/majority"]
+    series += ["baseline/previous", *(f"weight/x{number}" for number in range(8))]
+    values = dict.fromkeys(series, 0.1429)
     times = (monitor.figures.clock() - ago for ago in range(RECENT_SECONDS, 0, -1))
-    return [Point(t, 0, 0, 1 / 7, [6 / 7, 3 / 7, 2 / 7], 1 / 3, None, weights) for t in times]
+    return [Point(time, values) for time in times]
 
 
 def watch(port: int, done: threading.Event) -> None:

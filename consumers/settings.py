@@ -107,6 +107,7 @@ class InternalTopics(NamedTuple):
     state: str
     join: str
     waiting: str
+    status: str
 
 
 class Settings(BaseModel):

@@ -23,13 +23,14 @@ def run(
 
     settings = load_settings(config)
 
+    from consumers.monitoring.exchange import exchanging
     from consumers.monitoring.logs import configure_logging
     from consumers.monitoring.monitor import Monitor
     from consumers.web import serve
     from consumers.worker import Worker
 
     configure_logging(settings.log)
-    monitor = Monitor([each.title for each in settings.challengers])
+    monitor = Monitor(settings)
     worker = Worker(settings, monitor)
 
     def stop(*_: object) -> None:
@@ -38,7 +39,11 @@ def run(
 
     _on_signals(stop)
     # The worker has its own thread, so that a signal handler never runs inside a client's call.
-    with serve(settings, monitor, worker.served), ThreadPoolExecutor(1, "worker") as thread:
+    with (
+        serve(settings, monitor, worker.served),
+        exchanging(monitor.figures),
+        ThreadPoolExecutor(1, "worker") as thread,
+    ):
         gc.freeze()
         thread.submit(worker.run, until_idle).result()
 

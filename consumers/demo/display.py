@@ -1,6 +1,8 @@
 """What the demo prints while it runs, and at its end."""
 
-from rich.console import Group, RenderableType
+import logging
+
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 
 from consumers.monitoring.figures import Figures
@@ -9,35 +11,56 @@ from consumers.monitoring.status import status
 BAR_WIDTH = 30
 
 
+class CompilingNotice(logging.Filter):
+    """The library says for each classifier that it compiles. This says it once for them all."""
+
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+        self._said = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.getMessage().startswith("Compiling"):
+            return True
+        if not self._said:
+            self._console.print(
+                "First use compiles the four classifiers. Later runs start at once."
+            )
+        self._said = True
+        return False
+
+
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
 def progress(figures: Figures) -> str:
     with figures.lock:
+        accuracy = percent(figures.overview.scores.short.accuracy)
         return (
-            f"{figures.process.events:>9,} events {figures.history.throughput():>7,.0f}/s   "
-            f"recent accuracy {percent(figures.window.accuracy):>6}   {status(figures).state}"
+            f"{figures.process.events:>9,} events {figures.overview.throughput:>7,.0f}/s   "
+            f"recent accuracy {accuracy:>6}   {status(figures).state}"
         )
 
 
 def summary(figures: Figures, seconds: float) -> RenderableType:
     """For a worker that has stopped."""
-    figures.summarise()
+    figures.refresh()
     totals = figures.process
     if not totals.events:
         return "Stopped before the first event."
-    models = _table("Model", f"Last {figures.window.rows:,} labels")
-    served, majority, previous, *challengers = figures.accuracy
-    models.add_row(f"{figures.model_name} (served)", percent(served))
-    for name, accuracy in zip(figures.challengers, challengers, strict=True):
-        models.add_row(name, percent(accuracy))
-    models.add_row("majority class", percent(majority))
-    models.add_row("previous label", percent(previous))
+    group = figures.overview
+    recent = group.scores.short
+    models = _table("Model", f"Last {recent.rows:,} labels")
+    models.add_row(f"{figures.model.name} (served)", percent(recent.accuracy))
+    for name in group.challenger_labels:
+        models.add_row(name, percent(group.scores_of(name).short.accuracy))
+    models.add_row("majority class", percent(recent.baselines["majority"]))
+    models.add_row("previous label", percent(recent.baselines["previous"]))
 
     weights = _table("Attribute weights", "")
-    heaviest = max(figures.weights.values(), default=0) or 1
-    for name, weight in figures.weights.items():
+    heaviest = max(figures.model.weights.values(), default=0) or 1
+    for name, weight in figures.model.weights.items():
         weights.add_row(name, f"{weight:.2f}", "#" * round(BAR_WIDTH * weight / heaviest))
     return Group(
         "",

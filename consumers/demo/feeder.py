@@ -19,9 +19,21 @@ class Feeder:
     def __init__(self, producer: Producer, topic: str, total: int | None) -> None:
         self.sent = 0
         self.first_drift = stream.FIRST_DRIFT if total is None else total // 2
-        self._producer, self._topic, self._total = producer, topic, total
-        self._events = stream.events(self.first_drift, None if total else stream.PERIOD)
+        self.period = stream.PERIOD if total is None else None
+        self._producer = producer
+        self._topic = topic
+        self._total = total
+        self._events = stream.events(self.first_drift, self.period)
+        self._announced = 0
         self._fed_at: float | None = None
+
+    def news(self) -> str | None:
+        """A sentence, once, for each change of the stream that has been sent."""
+        if stream.drifts_before(self.sent - 1, self.first_drift, self.period) == self._announced:
+            return None
+        number = self.first_drift + self._announced * (self.period or 0)
+        self._announced += 1
+        return f"Event {number:,}: {stream.DRIFT if self._announced % 2 else stream.RECOVERY}."
 
     def feed(self, committed: int) -> None:
         """Send what is due, given how many events the worker has committed."""

@@ -39,8 +39,12 @@ def run_demo(events: int | None, port: int | None) -> None:
             log={"level": "warning"},
         )
         configure_logging(settings.log)
-        logging.getLogger("streambayes").setLevel(logging.INFO)  # it says when it compiles
-        monitor = Monitor([each.title for each in settings.challengers])
+        library_log = logging.getLogger("streambayes")
+        library_log.setLevel(logging.INFO)
+        notice = display.CompilingNotice(console)
+        library_log.addFilter(notice)
+        stack.callback(library_log.removeFilter, notice)
+        monitor = Monitor(settings)
         worker = Worker(settings, monitor)
         address = stack.enter_context(serve(settings, monitor, worker.served))
         console.print("Dashboard:", address, style="bold")
@@ -76,6 +80,8 @@ def _feed(
     began = shown = time.monotonic()
     while not stopping.is_set() and figures.process.events != events:
         feeder.feed(figures.process.events)
+        if news := feeder.news():
+            live.console.print(news)
         time.sleep(TICK_SECONDS)
         if live.console.is_terminal:
             live.update(display.progress(figures), refresh=True)

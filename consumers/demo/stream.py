@@ -16,8 +16,16 @@ from river.datasets import ImageSegments
 FIRST_DRIFT = 8000
 PERIOD = 40_000
 DRIFT = "the camera's red and blue swap, its hue sensor fails, and four classes trade names"
+RECOVERY = "the camera is mended, and the four classes take back their names"
 _CHANNELS = {"rawred-mean": "rawblue-mean", "exred-mean": "exblue-mean"}
 _CLASSES = {"sky": "grass", "path": "brickface"}
+
+
+def drifts_before(number: int, first_drift: int, period: int | None) -> int:
+    """How often the stream has changed by this event. After an odd number it has drifted."""
+    if number < first_drift:
+        return 0
+    return 1 if period is None else 1 + (number - first_drift) // period
 
 
 def events(first_drift: int, period: int | None = PERIOD) -> Iterator[dict[str, Any]]:
@@ -26,8 +34,7 @@ def events(first_drift: int, period: int | None = PERIOD) -> Iterator[dict[str, 
     rng = random.Random(0)
     shuffled = (row for _ in count() for row in rng.sample(rows, len(rows)))
     for number, (features, label) in enumerate(shuffled):
-        since = number - first_drift
-        if since >= 0 and (period is None or since // period % 2 == 0):
+        if drifts_before(number, first_drift, period) % 2:
             features, label = _drifted(features, label)
         yield {"id": f"e{number}", "features": features, "label": label}
 

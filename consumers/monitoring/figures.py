@@ -2,171 +2,128 @@
 
 from __future__ import annotations
 
-import heapq
-import logging
 import os
+import secrets
 import socket
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from operator import itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from consumers.monitoring.drift import DriftDetector
-from consumers.monitoring.durations import Durations
-from consumers.monitoring.history import History, Point
-from consumers.monitoring.shift import AttributeShift, short_name
+from consumers.monitoring.dead_letters import DeadLetters
+from consumers.monitoring.health import Health
+from consumers.monitoring.history import History, point_of
+from consumers.monitoring.model_summary import ModelSummary
+from consumers.monitoring.overview import Overview, Peers
+from consumers.monitoring.problems import find_problems
+from consumers.monitoring.quality import Quality
+from consumers.monitoring.report import Report, Scores
+from consumers.monitoring.shift import AttributeShift
+from consumers.monitoring.status import Incidents
+from consumers.monitoring.tenants import Tenants
 from consumers.monitoring.totals import Totals
-from consumers.scoring import BASELINES, Codebook, Losses, Outcomes, Tally
-from consumers.scoring.outcomes import NONE
-from consumers.scoring.tally import ratio
 
 if TYPE_CHECKING:
-    import streambayes as sb
+    from consumers.settings import Settings
 
-WINDOW = 1000
-RECENT_DEAD_LETTERS = 20
-TRACKED_WEIGHTS = 100
-
-log = logging.getLogger(__name__)
-
-
-class DeadLetter(NamedTuple):
-    time: float
-    reason: str
-    detail: str
-    source: str
-
-
-class Drift(NamedTuple):
-    time: float
-    labels: int  # how many this process had scored
-    before: float  # accuracy
-    after: float
-
-    @property
-    def direction(self) -> str:
-        return "worse" if self.after < self.before else "better"
+REPORTED_SHIFTS = 50
 
 
 class Figures:
-    """The worker's thread writes. Other threads hold `lock` while they read."""
+    """One part for each job. The `Monitor` writes them; other threads hold `lock` to read."""
 
-    def __init__(self, challengers: Sequence[str], clock: Callable[[], float]) -> None:
-        self.lock = threading.Lock()
+    def __init__(self, settings: Settings, clock: Callable[[], float]) -> None:
+        self.lock = threading.RLock()
+        self.settings = settings
         self.clock = clock
         self.worker = f"{socket.gethostname()}:{os.getpid()}"
-        self.challengers = list(challengers)
-        self.codebook = Codebook()
-        self.challenger_labels: dict[str, float] = {}
-        self.model_name = "model"
-        self.model_version = 0
-        self.read_weights: Callable[[], dict] = dict
-        self.risk: sb.MinimumRisk | None = None
+        self._id = secrets.token_hex(8)
+        self._started = clock()
+        self._ticked = self._started
 
         self.process = Totals()  # since this process started
         self.stored = Totals()  # of its shard, through restarts
-        self.peers: list[bytes] = []  # of the other shards
-
-        self.ready = False
-        self.lag: dict[tuple[str, int], int] = {}
-        self.pending = 0
-        self.last_beat: float | None = None
-        self.unlabelled_since: float | None = None  # the first event after the latest label
-        self.last_caught_up = self.last_commit = self.last_event = self.last_label = clock()
-
-        self.latency = Durations(0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2.5, 10, 60, 600)
-        self.label_delay = Durations(0.1, 1, 10, 60, 300, 1800, 3600, 21600, 86400, 604800)
+        self.other_shards: list[bytes] = []  # their stored totals
+        self.health = Health(self._started)
+        self.quality = Quality()
+        self.dead_letters = DeadLetters()
         self.shift = AttributeShift(clock)
-        self.history = History()
-        self.drifts: deque[Drift] = deque(maxlen=200)
-        self.dead_letters: deque[DeadLetter] = deque(maxlen=RECENT_DEAD_LETTERS)
+        self.tenants = Tenants(self._started)
+        self.model = ModelSummary()
+        self.challenger_labels: dict[str, float] = {}
+        self.peers = Peers()
 
-        self.window = Tally()  # of the last WINDOW answered labels, as of the latest point
-        self.accuracy: list[float | None] = [None] * (1 + len(BASELINES) + len(challengers))
-        self.weights: dict[str, float] = {}
-        self._latest: Outcomes | None = None
-        self._detector = DriftDetector()
-        self._summarised: tuple[int, object] = (0, None)
+        # These follow from the rest, as of the last refresh.
+        self.overview = Overview(self._report(self._started), self.peers, Totals())
+        self.incidents = Incidents(self.worker)
+        self.history = History()
 
     @property
-    def cost(self) -> Losses | None:
-        if (risk := self.risk) is None:
-            return None
-        return lambda y, options: np.array([[risk.cost(true, d) for d in options] for true in y])
+    def ready(self) -> bool:
+        return self.health.ready
 
-    def record(
-        self,
-        totals: Totals,
-        outcomes: Sequence[Outcomes],
-        letters: Iterable[DeadLetter],
-        latencies: np.ndarray,
-        delays: np.ndarray,
-    ) -> None:
-        """Take in one committed transaction."""
-        now = self.last_commit = self.clock()
-        drifts = self._score(Outcomes.join(outcomes).answered(), now) if outcomes else []
-        for drift in drifts:
-            totals.drifts[drift.direction] = totals.drifts.get(drift.direction, 0) + 1
-            log.log(
-                logging.WARNING if drift.direction == "worse" else logging.INFO,
-                "drift: ADWIN's estimate of accuracy went from %.1f%% to %.1f%%",
-                100 * drift.before,
-                100 * drift.after,
-            )
-        with self.lock:
-            if totals.labels:
-                self.last_label, self.unlabelled_since = now, None
-            elif totals.events and self.unlabelled_since is None:
-                self.unlabelled_since = now
-            if totals.events:
-                self.last_event = now
-            self.process += totals
-            self.stored += totals
-            self.drifts.extend(drifts)
-            self.dead_letters.extend(letters)
-            self.latency.add(latencies)
-            self.label_delay.add(delays)
-
-    def beat(self) -> None:
-        """Note that the loop is alive, and add a point to the history about once a second."""
-        now = self.last_beat = self.clock()
-        recent = self.history.recent
-        if recent and 0 <= now - recent[-1].time < 1:
-            return
-        lag = sum(self.lag.values())
-        if not lag or not self.ready:
-            self.last_caught_up = now
-        with self.lock:
-            self.summarise()
-            busy = bool(recent) and self.process.events > recent[-1].events
-            latency = self.latency.quantile(0.99) if busy else None
-            scores = self.accuracy, self.window.log_loss, self.window.cost, self.weights
-            self.history.add(Point(now, self.process.events, lag, latency, *scores))
-
-    def summarise(self) -> None:
-        """Bring `window`, `accuracy` and `weights` up to date, if anything was learned."""
-        rows = self._latest
-        if self._summarised == (self.process.labels, self.read_weights):
-            return
-        self._summarised = (self.process.labels, self.read_weights)
-        top = heapq.nlargest(TRACKED_WEIGHTS, self.read_weights().items(), key=itemgetter(1))
-        self.weights = {short_name(name): float(weight) for name, weight in top}
-        if rows is not None:
-            self.window = Tally.of(rows, self.codebook.labels, self.cost)
-            hits = (rows.guesses == rows.true[:, None]).sum(axis=0).tolist()
-            tries = (rows.guesses != NONE).sum(axis=0).tolist()
-            self.accuracy = [self.window.accuracy, *map(ratio, hits, tries)]
+    @property
+    def pending(self) -> int:
+        return self.health.pending_events
 
     def group(self) -> Totals:
         """The totals of every worker, past and present."""
-        return self.stored + Totals.from_bytes(self.peers)
+        return self.stored + Totals.from_bytes(self.other_shards)
 
-    def _score(self, rows: Outcomes, now: float) -> list[Drift]:
-        parts = [self._latest, rows] if self._latest and len(rows.true) < WINDOW else [rows]
-        self._latest = Outcomes.join(parts).take(slice(-WINDOW, None))
-        labels = self.process.labels + len(rows.true)
-        changes = self._detector.update(rows.true != rows.predicted)
-        return [Drift(now, labels, 1 - before, 1 - after) for before, after in changes]
+    def refresh(self) -> None:
+        """Work out the group's figures and its problems anew."""
+        with self.lock:
+            now = self.clock()
+            own = self._report(now)
+            self.overview = Overview(own, self.peers, self.group())
+            own.problems = find_problems(self, now, of_group=False)
+            problems = [problem for report in self.overview.workers for problem in report.problems]
+            self.incidents.update([*problems, *find_problems(self, now, of_group=True)], now)
+
+    def is_tick_due(self) -> bool:
+        return not 0 <= self.clock() - self._ticked < 1
+
+    def tick(self) -> None:
+        """Refresh, and add a point to the history, at most once a second. Any thread may."""
+        with self.lock:
+            if self.is_tick_due():
+                self._ticked = self.clock()
+                self.health.tick(self._ticked, self.process.events)
+                self.refresh()
+                self.history.add(point_of(self.overview))
+
+    def _report(self, now: float) -> Report:
+        health = self.health
+        shifts = self.shift.report()
+        return Report(
+            id=self._id,
+            worker=self.worker,
+            started=self._started,
+            time=now,
+            ready=health.ready,
+            partitions=sorted((topic, number) for topic, number in health.lag),
+            events=self.process.events,
+            dead_letters=sum(self.process.dead_letters.values()),
+            throughput=health.throughput,
+            lag=sum(health.lag.values()),
+            pending_events=health.pending_events,
+            pending_labels=health.pending_labels,
+            median_latency=health.latency.quantile(0.5),
+            latency=health.latency.quantile(0.99),
+            label_delay=health.label_delay.quantile(0.5),
+            last_event=health.last_event,
+            last_label=health.last_label,
+            unlabelled_since=health.unlabelled_since,
+            model=self.model,
+            scores={
+                name: Scores(windows.short.tally, windows.long.tally)
+                for name, windows in self.quality.models.items()
+            },
+            challenger_labels=self.challenger_labels,
+            rare_class=self.quality.rare[0] if self.quality.rare else None,
+            drifts=list(self.quality.drifts),
+            examples=self.dead_letters.examples(),
+            shifts=shifts[:REPORTED_SHIFTS],
+            attributes=Counter(shift.state for shift in shifts),
+            tenants=self.tenants.notable(now),
+        )

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import time
-from collections import deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from consumers.monitoring.figures import RECENT_DEAD_LETTERS, DeadLetter, Figures
-from consumers.monitoring.receipts import Receipts
-from consumers.monitoring.rivals import Rivals
+import streambayes as sb
+from consumers.monitoring.evaluator import Evaluator
+from consumers.monitoring.figures import Figures
+from consumers.monitoring.model_summary import ModelSummary
+from consumers.monitoring.receipts import SERVED
 from consumers.monitoring.totals import Totals
-from consumers.scoring import Label, Outcomes, Tally
-from consumers.scoring.outcomes import NONE
+from consumers.monitoring.transaction import Rows, Transaction
+from consumers.scoring import Label, Outcomes
 
 if TYPE_CHECKING:
-    import streambayes as sb
+    from consumers.settings import Settings
 
-Rows = Sequence[Mapping[str, Any]]
+Numbers = Sequence[float] | np.ndarray
+_UNMATCHED_DROPS = ("unmatched_label", "evicted_label")
 
 
 class Monitor:
@@ -29,33 +33,38 @@ class Monitor:
     `committed`, and forgotten on `aborted`. The other calls take effect at once.
     """
 
-    def __init__(
-        self,
-        challengers: Sequence[str] = (),
-        clock: Callable[[], float] = time.time,
-    ) -> None:
-        names = list(challengers)
-        self.figures = Figures(names, clock)
-        self._codebook = self.figures.codebook
-        self._rivals = Rivals(self._codebook, names)
-        self._receipts = Receipts(self._codebook, names)
-        self._begin()
+    def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
+        self.figures = Figures(settings, clock)
+        self._settings = settings
+        self._evaluator = Evaluator()
+        self._transaction = Transaction()
+        self._model: Any = None
+        self._risk: sb.MinimumRisk | None = None
+        self._version: int | None = None
+        self._described_at = 0.0
+        self._pending_is_known = False  # what a restore finds waiting has not just arrived
+        self._matched = 0  # labels, since `pending` was last called
+        self._unmatched = 0
 
     def serving(
-        self, model: sb.BayesClassifier, risk: sb.MinimumRisk | None = None, version: int = 1
+        self, model: Any, risk: sb.MinimumRisk | None = None, version: int | None = None
     ) -> None:
         """The model that now answers, and its decision rule. Call it after every swap."""
-        # A receipt from another worker may name any class or decision.
-        loss = (risk and risk.loss) or {}
-        self._codebook.encode([*model.classes, *(name for row in loss.values() for name in row)])
-        self.figures.model_name = type(model).__name__
-        self.figures.model_version = version
-        self.figures.read_weights = lambda: model.weights
-        self.figures.risk = risk
+        is_new = self._model is None or version != self._version
+        self._model = model
+        self._risk = risk
+        self._version = version
+        decisions = [name for row in ((risk and risk.loss) or {}).values() for name in row]
+        self._evaluator.expect([*(self._classes() or ()), *decisions])
+        if is_new:
+            self._describe_model()
 
     def challenger_labels(self, labels: Mapping[str, float]) -> None:
-        """How many of the group's labels each challenger has learned."""
-        self.figures.challenger_labels = dict(labels)
+        """The group's challengers, and how many labels each has learned."""
+        with self.figures.lock:
+            self.figures.challenger_labels = dict(labels)
+            for name in self.figures.quality.models.keys() - {SERVED, *labels}:
+                del self.figures.quality.models[name]
 
     def predicted(
         self,
@@ -70,116 +79,168 @@ class Monitor:
         """A batch of events was answered. Rows that came with their label are scored now.
 
         With `receipts`, returns one for every row. Store it with the pending event and hand it to
-        `labelled`, on any worker. It is 28 bytes, plus 8 a class (at most 96) and 4 a challenger.
+        `labelled`, on any worker. It is 16 bytes, and for each model 12 and 8 a class (up to 12).
         """
-        self._staged.events += len(rows)
+        self._transaction.totals.events += len(rows)
+        self._transaction.tenants += self._tenants(rows)
         self.figures.shift.sample(rows)
         if not rows or (not receipts and labels[0] is None and labels.count(None) == len(rows)):
             return []
-        true = self._codebook.encode(labels)
-        guesses = self._rivals.process(true, challengers or {})
-        outcomes = Outcomes.of(self._codebook, true, answers, decisions, guesses)
-        has_label = true != NONE
-        if has_label.all():
-            self._outcomes.append(outcomes)
-        elif has_label.any():
-            self._outcomes.append(outcomes.take(has_label))
-        return self._receipts.write(outcomes, answers) if receipts else []
+        by_model = {SERVED: answers, **(challengers or {})}
+        outcomes = self._evaluator.compare(labels, by_model, decisions)
+        self._add(rows, outcomes)
+        return self._evaluator.receipts(outcomes[SERVED], by_model) if receipts else []
 
     def labelled(
         self,
         rows: Rows,
         labels: Sequence[Label],
         receipts: Sequence[bytes],
-        delays: Sequence[float] | np.ndarray = (),
+        delays: Numbers = (),
+        weights: Numbers | None = None,
     ) -> None:
-        """Late labels were joined to their events. `delays` are seconds from event to label."""
+        """Pending events got their labels. `delays` are the seconds that those sent took."""
         if not rows:
             return
-        true = self._codebook.encode(labels)
-        self._rivals.learn(true)
-        self._outcomes.append(self._receipts.read(receipts, true))
-        self._delays.append(np.asarray(delays, float))
+        models = [SERVED, *self.figures.challenger_labels]
+        self._add(rows, self._evaluator.compare_late(labels, receipts, weights, models))
+        self._transaction.delays.append(np.asarray(delays, float))
 
-    def dead_letter(self, reason: str, detail: str, source: str = "", value: bytes = b"") -> None:
+    def dead_letter(
+        self, reason: str, detail: str, source: str = "", value: bytes | None = None
+    ) -> None:
         """`reason` is a fixed code such as "bad_json"; `source` reads like "events/0@17"."""
-        counts = self._staged.dead_letters
+        transaction = self._transaction
+        counts = transaction.totals.dead_letters
         counts[reason] = counts.get(reason, 0) + 1
-        self._letters.append(DeadLetter(self.figures.clock(), reason, detail[:300], source))
+        transaction.refused[source.partition("/")[0]] += 1
+        transaction.dead_letters.add(self.figures.clock(), reason, detail, source, value or b"")
 
     def dropped(self, reason: str, count: int = 1) -> None:
         """Pending events or labels were given up. `reason` is a fixed code such as "expired"."""
-        self._staged.dropped[reason] = self._staged.dropped.get(reason, 0) + count
+        counts = self._transaction.totals.dropped
+        counts[reason] = counts.get(reason, 0) + count
 
-    def committed(self, timestamps: Sequence[float] | np.ndarray = ()) -> None:
+    def dump_totals(self) -> bytes:
+        """The totals to store in the open transaction: those restored, plus everything since."""
+        return self._totals_to_store().to_bytes(self._settings.kafka.max_record_bytes // 4)
+
+    def committed(self, timestamps: Numbers = ()) -> None:
         """The transaction committed.
 
         `timestamps` are the Kafka timestamps (in ms) of its events, or of an even sample of them.
         """
-        self._tally()
-        stamps = np.asarray(timestamps, float)
-        self.figures.record(
-            self._staged,
-            self._outcomes,
-            self._letters,
-            latencies=self.figures.clock() - stamps[stamps > 0] / 1000,
-            delays=np.concatenate([np.zeros(0), *self._delays]),
-        )
-        self._rivals.commit()
-        self._begin()
+        figures = self.figures
+        stored = self._totals_to_store()
+        kept = stored.kept_classes
+        with figures.lock:
+            now = figures.clock()
+            drifts = Totals(drifts=self._record_scores(kept, now))
+            self._record_input(np.asarray(timestamps, float), now)
+            process = figures.process + self._transaction.totals + drifts
+            figures.process = replace(process, classes={}, tally=process.tally.pooled(kept))
+            figures.stored = stored + drifts if drifts.drifts else stored
+        self._evaluator.commit(kept)
+        self._transaction = Transaction()
 
     def aborted(self) -> None:
         """The transaction aborted, and its messages will be read again."""
-        self._rivals.abort()
-        self._begin()
-
-    def heartbeat(self) -> None:
-        """Call it on every turn of the loop, also when idle or restoring. It is cheap."""
-        self.figures.beat()
-
-    def ready(self, ready: bool = True) -> None:
-        """Whether state is restored and the worker is serving."""
-        self.figures.ready = ready
-
-    def lag(self, messages: Mapping[tuple[str, int], int]) -> None:
-        """Unread messages by (topic, partition), for exactly the partitions that are owned."""
-        self.figures.lag = dict(messages)
-
-    def pending(self, events: int, labels: int = 0) -> None:
-        """How many events wait for their label."""
-        self.figures.pending = events
-
-    def dump_totals(self) -> bytes:
-        """The totals to store in the open transaction: those restored, plus everything since."""
-        self._tally()
-        return (self.figures.stored + self._staged).to_bytes()
+        self._evaluator.abort()
+        self._transaction = Transaction()
 
     def restore_totals(self, stored: Iterable[bytes]) -> None:
         """Go on from the sum of these totals: the ones that the next `dump_totals` supersedes.
 
         Prometheus counters are left alone. They count what this process committed.
         """
-        self.figures.stored = Totals.from_bytes(stored)
+        self._pending_is_known = False
+        with self.figures.lock:
+            self.figures.stored = Totals.from_bytes(stored)
+            self.figures.quality.resume(self.figures.stored.tally)
 
     def peer_totals(self, stored: Iterable[bytes]) -> None:
         """The latest totals of every other shard, so that the dashboard can show the group's."""
-        self.figures.peers = list(stored)
+        self.figures.other_shards = list(stored)
 
-    def _tally(self) -> None:
-        if len(self._outcomes) > self._tallied:
-            new = Outcomes.join(self._outcomes[self._tallied :])
-            self._staged.tally += Tally.of(new, self._codebook.labels, self.figures.cost)
-            self._outcomes[self._tallied :] = [new]
-            self._tallied += 1
+    def heartbeat(self) -> None:
+        """Call it on every turn of the loop, also when idle or restoring. It is cheap."""
+        now = self.figures.health.last_turn = self.figures.clock()
+        if self._model is not None and not 0 <= now - self._described_at < 1:
+            self._describe_model()
+        if self.figures.is_tick_due():
+            self.figures.tick()
 
-    def _begin(self) -> None:
-        self._staged = Totals()
-        self._outcomes: list[Outcomes] = []
-        self._tallied = 0
-        self._delays: list[np.ndarray] = []
-        self._letters: deque[DeadLetter] = deque(maxlen=RECENT_DEAD_LETTERS)
+    def ready(self, ready: bool = True) -> None:
+        """Whether state is restored and the worker is serving."""
+        self.figures.health.ready = ready
+        self.figures.health.was_ready |= ready
 
+    def broker(self, reachable: bool) -> None:
+        """Whether Kafka answers. Another thread calls this, as the worker's may be blocked."""
+        self.figures.health.broker_reachable = reachable
+        self.figures.tick()
 
-def merge_totals(stored: Iterable[bytes]) -> bytes:
-    """Several results of `dump_totals` as one."""
-    return Totals.from_bytes(stored).to_bytes()
+    def lag(self, messages: Mapping[tuple[str, int], int]) -> None:
+        """Unread messages by (topic, partition), for exactly the partitions that are owned."""
+        self.figures.health.lag = dict(messages)
+
+    def pending(self, events: int, labels: int = 0) -> None:
+        """How many events wait for their label, and labels for their event, after a commit."""
+        health = self.figures.health
+        if self._pending_is_known:
+            unmatched = max(labels - health.pending_labels + self._unmatched, 0)
+            health.unmatched_labels.add(self.figures.clock(), unmatched, self._matched)
+        self._pending_is_known = True
+        self._matched = self._unmatched = 0
+        health.pending_events = events
+        health.pending_labels = labels
+
+    def _add(self, rows: Rows, outcomes: Mapping[str, Outcomes]) -> None:
+        labelled_rows = self._transaction.add(rows, outcomes)
+        self._transaction.labelled_tenants += self._tenants(labelled_rows)
+
+    def _tenants(self, rows: Rows) -> list[Any]:
+        return list(map(self._model.key_of, rows)) if isinstance(self._model, sb.PerKey) else []
+
+    def _classes(self) -> set[Any] | None:
+        """A model for each key has no list of classes."""
+        if self._model is None or isinstance(self._model, sb.PerKey):
+            return None
+        return set(self._model.classes)
+
+    def _describe_model(self) -> None:
+        self._described_at = self.figures.clock()
+        self.figures.model = ModelSummary.of(self._model, self._version)
+
+    def _totals_to_store(self) -> Totals:
+        self._transaction.sum_up(self._evaluator.codebook.labels, self._risk)
+        return (self.figures.stored + self._transaction.totals).bounded(self._classes())
+
+    def _record_scores(self, kept: set[Any], now: float) -> Counter[str]:
+        """Returns the number of drifts in each direction."""
+        figures = self.figures
+        transaction = self._transaction
+        rows = Outcomes.join(transaction.served) if transaction.served else None
+        figures.quality.add(transaction.tallies, kept)
+        if transaction.tenants or transaction.labelled_tenants:
+            figures.tenants.add(transaction.tenants, transaction.labelled_tenants, rows)
+        drifts = (
+            figures.quality.watch(rows.answered(), self._evaluator.codebook, now) if rows else []
+        )
+        return Counter(drift.direction for drift in drifts)
+
+    def _record_input(self, timestamps: np.ndarray, now: float) -> None:
+        health = self.figures.health
+        transaction = self._transaction
+        totals = transaction.totals
+        topics = self._settings.topics
+        delays = np.concatenate([np.zeros(0), *transaction.delays])
+        health.committed(now, totals.events, totals.labels)
+        health.latency.add(now - timestamps[timestamps > 0] / 1000)
+        health.label_delay.add(delays)
+        health.refused_events.add(now, transaction.refused[topics.events], totals.events)
+        if topics.labels:
+            health.refused_labels.add(now, transaction.refused[topics.labels], len(delays))
+        self.figures.dead_letters.extend(transaction.dead_letters)
+        self._matched += len(delays)
+        self._unmatched += sum(totals.dropped.get(reason, 0) for reason in _UNMATCHED_DROPS)

@@ -4,33 +4,38 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from consumers.monitoring.text import masked, short_name
+from streambayes.inputs.numbers import as_number
+from streambayes.inputs.values import is_missing
+
 VALUES_PER_SECOND = 3000  # the sampling budget
 BLOCK_ROWS = 100
-RECENT_BLOCKS = 3
-REFERENCE_BLOCKS = 10
+RECENT_BLOCKS = 6
+FEWEST_REFERENCE_BLOCKS = 3
+REFERENCE_BLOCKS = 20
 REFERENCE_SECONDS = 3600  # the reference is renewed, block by block, in about this time
+REPORT_SECONDS = 2
 MAX_ATTRIBUTES = 500
 CATEGORIES = 10  # the rarer ones are pooled
+CATEGORY_LETTERS = 40
 MIN_VALUES = 100
-THRESHOLD = 0.25
-
-
-def short_name(name: object, limit: int = 100) -> str:
-    text = str(name)
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+SMALLEST_SHIFT = 0.1
+CHANCE = (
+    2.6  # two samples' distance exceeds this, times the root of 1/n + 1/m, 3 times in a million
+)
 
 
 class Column(NamedTuple):
-    """One attribute's values in one block of rows."""
+    """One attribute's values in some rows."""
 
     numbers: np.ndarray
-    categories: np.ndarray  # hashes
+    categories: list[str]
 
 
 class Shift(NamedTuple):
@@ -39,8 +44,9 @@ class Shift(NamedTuple):
     distance: float  # 0 to 1: the larger of the changes in values and in presence
     present_before: float
     present_now: float
-    median_before: float | None
-    median_now: float | None
+    median_before: float | None = None
+    median_now: float | None = None
+    categories: Sequence[tuple[str, float, float]] = ()  # the most changed: shares before and now
 
 
 Block = dict[str, Column]
@@ -53,15 +59,15 @@ class AttributeShift:
         self.example: dict[str, Any] | None = None  # a recent row
         self._clock = clock
         self._budget = float(VALUES_PER_SECOND)
-        self._sampled_at = self._renewed_at = clock()
-        self._rows = 0
-        self._values: defaultdict[str, tuple[list[float], list[int]]] = defaultdict(
-            lambda: ([], [])
-        )
+        self._sampled_at = clock()
+        self._renewed_at = self._sampled_at
+        self._rows: list[Mapping[str, Any]] = []  # of the open block
         self._recent: deque[Block] = deque()
         self._reference: deque[Block] = deque(maxlen=REFERENCE_BLOCKS)
         self._blocks: tuple[list[Block], list[Block]] = ([], [])
-        self._report: tuple[object, list[Shift]] = (None, [])
+        self._reported = self._blocks
+        self._reported_at = -math.inf
+        self._report: list[Shift] = []
 
     def sample(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """Keep evenly spaced rows, as many as the budget allows."""
@@ -69,107 +75,134 @@ class AttributeShift:
             return
         now = self._clock()
         earned = max(now - self._sampled_at, 0) * VALUES_PER_SECOND
-        self._budget, self._sampled_at = min(self._budget + earned, VALUES_PER_SECOND), now
+        self._budget = min(self._budget + earned, VALUES_PER_SECOND)
+        self._sampled_at = now
         wanted = int(self._budget / (min(len(rows[0]), MAX_ATTRIBUTES) + 1))
         if wanted > 0:
             for row in rows[:: math.ceil(len(rows) / wanted)]:
-                self._keep(row, now)
+                self._keep(dict(islice(row.items(), MAX_ATTRIBUTES)), now)
 
     def report(self) -> list[Shift]:
-        """Every watched attribute, the most changed first. Safe from any thread."""
-        blocks, (reported, report) = self._blocks, self._report
-        if reported is not blocks:
-            before, now = blocks
-            names = {name for block in (*before, *now) for name in block}
-            shifts = [_compare(name, before, now) for name in names] if before else []
-            report = sorted(shifts, key=lambda shift: (-shift.distance, shift.name))
-            self._report = blocks, report
-        return report
+        """Every watched attribute, the most changed first. One other thread may call it."""
+        blocks = self._blocks
+        now = self._clock()
+        if blocks is not self._reported and abs(now - self._reported_at) >= REPORT_SECONDS:
+            names = {name for block in chain(*blocks) for name in block}
+            shifts = [_compare(name, *blocks) for name in names]
+            self._report = sorted(shifts, key=lambda s: (s.state == "steady", -s.distance, s.name))
+            self._reported = blocks
+            self._reported_at = now
+        return self._report
 
-    def _keep(self, row: Mapping[str, Any], now: float) -> None:
-        for name, value in islice(row.items(), MAX_ATTRIBUTES):
-            if value is not None and value != "":
-                numbers, categories = self._values[short_name(name)]
-                number = _number(value)
-                if number is None:
-                    categories.append(hash(value))
-                elif math.isfinite(number):
-                    numbers.append(number)
-        self._budget -= min(len(row), MAX_ATTRIBUTES) + 1
+    def _keep(self, row: dict[str, Any], now: float) -> None:
+        self._budget -= len(row) + 1
         if not self._rows:
-            self.example = dict(islice(row.items(), MAX_ATTRIBUTES))
-        self._rows += 1
-        if self._rows == BLOCK_ROWS:
-            self._close_block(now)
-
-    def _close_block(self, now: float) -> None:
-        sizes = Counter({name: len(n) + len(c) for name, (n, c) in self._values.items()})
-        self._recent.append(
-            {
-                name: Column(np.array(self._values[name][0]), np.array(self._values[name][1], int))
-                for name, size in sizes.most_common(MAX_ATTRIBUTES)
-                if size >= BLOCK_ROWS // 20
-            }
-        )
-        self._values.clear()
-        self._rows = 0
+            self.example = row
+        self._rows.append(row)
+        if len(self._rows) < BLOCK_ROWS:
+            return
+        self._recent.append(_block(self._rows))
+        self._rows = []
         if len(self._recent) > RECENT_BLOCKS:
             oldest = self._recent.popleft()
             due = now - self._renewed_at >= REFERENCE_SECONDS / REFERENCE_BLOCKS
             if due or len(self._reference) < REFERENCE_BLOCKS:
                 self._reference.append(oldest)
                 self._renewed_at = now
-        if len(self._reference) >= RECENT_BLOCKS:
+        if len(self._reference) >= FEWEST_REFERENCE_BLOCKS:
             self._blocks = list(self._reference), list(self._recent)
 
 
-def _number(value: Any) -> float | None:
-    try:
-        return None if isinstance(value, bool) else float(value)
-    except (ValueError, TypeError, OverflowError):
-        return None
+def _block(rows: list[Mapping[str, Any]]) -> Block:
+    values = defaultdict(list)
+    for row in rows:
+        for name, value in row.items():
+            values[name].append(value)
+    sizes = Counter({name: len(column) for name, column in values.items()})
+    return {
+        short_name(name): _column(values[name])
+        for name, size in sizes.most_common(MAX_ATTRIBUTES)
+        if size >= BLOCK_ROWS // 20
+    }
 
 
-def _gather(name: str, blocks: Iterable[Block]) -> Column:
-    empty = Column(np.zeros(0), np.zeros(0, int))
-    numbers, categories = zip(*(block.get(name, empty) for block in blocks), strict=True)
-    return Column(np.sort(np.concatenate(numbers)), np.concatenate(categories))
+def _column(values: list[Any]) -> Column:
+    """A list is watched by its first item."""
+    numbers = []
+    categories = []
+    for value in values:
+        if isinstance(value, list):
+            value = value[0] if value else None
+        if value is None or (isinstance(value, str) and is_missing(value)):
+            continue
+        number = math.nan if isinstance(value, bool) else as_number(value)
+        if math.isfinite(number):
+            numbers.append(number)
+        elif not isinstance(value, float):
+            categories.append(short_name(value, CATEGORY_LETTERS))
+    return Column(np.array(numbers), categories)
+
+
+def _gather(name: str, blocks: list[Block]) -> Column:
+    columns = [block[name] for block in blocks if name in block]
+    numbers = np.concatenate([np.zeros(0), *(column.numbers for column in columns)])
+    return Column(np.sort(numbers), list(chain.from_iterable(c.categories for c in columns)))
 
 
 def _compare(name: str, reference: list[Block], recent: list[Block]) -> Shift:
-    before, now = _gather(name, reference), _gather(name, recent)
+    before = _gather(name, reference)
+    now = _gather(name, recent)
     numeric = len(before.numbers) > len(before.categories)
-    if numeric:  # text in a numeric attribute is missing to the model
-        old, new = before.numbers, now.numbers
-    else:
-        old, new = (np.append(c.categories, c.numbers.view(np.int64)) for c in (before, now))
-    was, is_now = len(old) / (BLOCK_ROWS * len(reference)), len(new) / (BLOCK_ROWS * len(recent))
-    change = 0.0
+    # Text in a numeric attribute is missing to the model.
+    old: Any = before.numbers if numeric else _as_categories(before)
+    new: Any = now.numbers if numeric else _as_categories(now)
+    rows_before = BLOCK_ROWS * len(reference)
+    rows_now = BLOCK_ROWS * len(recent)
+    shift = Shift(name, "steady", 0.0, len(old) / rows_before, len(new) / rows_now)
     if min(len(old), len(new)) >= MIN_VALUES:
-        change = _kolmogorov_smirnov(old, new) if numeric else _total_variation(old, new)
-    distance = max(change, abs(is_now - was))
-    if distance < THRESHOLD:
-        state = "steady"
-    elif distance == change:
-        state = "shifted"
-    else:
-        state = "missing" if is_now < was else "new"
-    medians = [float(v[len(v) // 2]) if numeric and len(v) else None for v in (old, new)]
-    return Shift(name, state, distance, was, is_now, *medians)
+        shift = (_compare_numbers if numeric else _compare_categories)(shift, old, new)
+        if shift.distance >= _threshold(len(old), len(new)):
+            shift = shift._replace(state="shifted")
+    gain = shift.present_now - shift.present_before
+    if abs(gain) >= _threshold(rows_before, rows_now) and (
+        shift.state == "steady" or abs(gain) > shift.distance
+    ):
+        shift = shift._replace(state="new" if gain > 0 else "missing")
+    return shift._replace(distance=max(shift.distance, abs(gain)))
 
 
-def _kolmogorov_smirnov(old: np.ndarray, new: np.ndarray) -> float:
-    """The widest gap between the distribution functions of two sorted samples."""
+def _threshold(old_size: int, new_size: int) -> float:
+    return max(SMALLEST_SHIFT, CHANCE * math.sqrt(1 / old_size + 1 / new_size))
+
+
+def _as_categories(column: Column) -> list[str]:
+    return column.categories + [f"{number:.15g}" for number in column.numbers.tolist()]
+
+
+def _compare_numbers(shift: Shift, old: np.ndarray, new: np.ndarray) -> Shift:
+    """By Kolmogorov-Smirnov: the widest gap between the distribution functions."""
     at = np.concatenate([old, new])
     gaps = old.searchsorted(at, "right") / len(old) - new.searchsorted(at, "right") / len(new)
-    return float(np.abs(gaps).max())
+    return shift._replace(
+        distance=float(np.abs(gaps).max()),
+        median_before=float(old[len(old) // 2]),
+        median_now=float(new[len(new) // 2]),
+    )
 
 
-def _total_variation(old: np.ndarray, new: np.ndarray) -> float:
-    """Half the summed change in the shares of the commonest categories and of all the rest."""
-    _, category = np.unique(np.concatenate([old, new]), return_inverse=True)
-    size = category.max() + 1
-    before = np.bincount(category[: len(old)], minlength=size) / len(old)
-    after = np.bincount(category[len(old) :], minlength=size) / len(new)
-    changes = (after - before)[np.argsort(np.maximum(before, after))[-CATEGORIES:]]
-    return float(np.abs(changes).sum() + abs(changes.sum())) / 2
+def _compare_categories(shift: Shift, old: list[str], new: list[str]) -> Shift:
+    """By total variation: half the summed change of the commonest shares and of all the rest."""
+    before = {name: count / len(old) for name, count in Counter(old).items()}
+    now = {name: count / len(new) for name, count in Counter(new).items()}
+    largest: Any = Counter(before) | Counter(now)
+    changes = {
+        name: now.get(name, 0) - before.get(name, 0) for name, _ in largest.most_common(CATEGORIES)
+    }
+    distance = (sum(map(abs, changes.values())) + abs(sum(changes.values()))) / 2
+    moved = sorted(changes, key=lambda name: -abs(changes[name]))[:3]
+    categories = [
+        (masked(name), before.get(name, 0.0), now.get(name, 0.0))
+        for name in moved
+        if abs(changes[name]) >= SMALLEST_SHIFT / 4
+    ]
+    return shift._replace(distance=distance, categories=categories)

@@ -21,6 +21,14 @@ class Baselines:
             return self._learn(codes)[:-1]
         return self._learn(codes[labelled])[np.cumsum(labelled) - labelled]
 
+    def renumber(self, old_codes: np.ndarray) -> None:
+        """Code i now means what `old_codes[i]` did. Every other label is forgotten."""
+        size = max(len(self._counts), old_codes.max(initial=0) + 1)
+        new_codes = np.full(size + 1, NONE)
+        new_codes[old_codes] = np.arange(len(old_codes))
+        self._counts = np.pad(self._counts, (0, size - len(self._counts)))[old_codes]
+        self._guess = new_codes[self._guess]
+
     def _learn(self, codes: np.ndarray) -> np.ndarray:
         """The guesses after 0, 1, ... n of these labels, as (n + 1, 2)."""
         added = np.bincount(codes, minlength=len(self._counts))

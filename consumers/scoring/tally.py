@@ -62,6 +62,7 @@ class Tally(msgspec.Struct):
     rejected: float = 0
     cost_sum: float = 0.0
     decisions: Confusion = {}  # (true, decided)
+    rejections: dict[Any, float] = {}  # by true class
     constant_rows: dict[Any, float] = {}  # by class: the rows on which always deciding it is priced
     constant_cost_sums: dict[Any, float] = {}
 
@@ -112,6 +113,10 @@ class Tally(msgspec.Struct):
         self.rejected = float(rows.weight @ rows.rejected)
         self.cost_sum = float(rows.weight @ costs)
         self.decisions = count_pairs(rows.true, rows.decided, rows.weight, labels)
+        rejections = np.bincount(rows.true, rows.weight * rows.rejected)
+        self.rejections = {
+            labels[code]: sum_ for code, sum_ in enumerate(rejections.tolist()) if sum_
+        }
         self.constant_rows = dict.fromkeys(names, self.decided)
         self.constant_cost_sums = dict(zip(names, constant_costs.tolist(), strict=True))
 
@@ -129,6 +134,7 @@ class Tally(msgspec.Struct):
             confusion=pool(self.confusion, kept),
             decisions=pool(self.decisions, kept),
             rankings=only_kept(self.rankings),
+            rejections=only_kept(self.rejections),
             constant_rows=only_kept(self.constant_rows),
             constant_cost_sums=only_kept(self.constant_cost_sums),
         )
@@ -210,6 +216,18 @@ class Tally(msgspec.Struct):
     def per_decision(self) -> list[dict[str, Any]]:
         """As `per_class`, but of the decisions, and without the scores of ranking."""
         return [row for row in class_scores(self.decisions) if row["support"]]
+
+    def caught(self) -> dict[Any, tuple[float, float]]:
+        """For each class, its rows that were not taken for another class, and all its rows.
+
+        With a loss this judges the decisions, so a row that is sent for review is caught.
+        """
+        if not self.decided:
+            return {y: (self.confusion.get((y, y), 0), rows) for y, rows in self.support.items()}
+        return {
+            label: (self.decisions.get((label, label), 0) + self.rejections.get(label, 0), rows)
+            for label, rows in margins(self.decisions)[0].items()
+        }
 
     def calibration(self) -> list[dict[str, float]]:
         """Mean `confidence`, `accuracy` and `rows` in each tenth of confidence that has rows."""

@@ -9,7 +9,7 @@ from consumers.scoring.tally import FEWEST_ROWS, Tally
 ROWS = 1000
 RARE_ROWS = 100
 MOST_ROWS = 1_000_000
-RARE_SHARE = 0.2  # of an even share: under 10% of two classes, or under 2% of ten
+RARE_SHARE = 0.3  # of an even share: under 15% of two classes, or under 3% of ten
 _BLOCKS = 10
 
 

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from consumers.monitoring.settings import is_loopback
 
 OPEN_PATHS = ("/healthz", "/readyz")
+CHALLENGE = {"WWW-Authenticate": 'Basic realm="streambayes", charset="UTF-8"'}
 
 
 class Access:
@@ -33,10 +34,10 @@ class Access:
             return JSONResponse({"detail": "use localhost as the host, or set http.token"}, 403)
         if compare_digest(_offered(headers.get("authorization", "")), self._token):
             return None
+        detail = "send the token as 'Authorization: Bearer TOKEN', or as the password"
+        # A browser answers a challenge with a dialog, and the page would never hear of the refusal.
         return JSONResponse(
-            {"detail": "send the token as 'Authorization: Bearer TOKEN', or as the password"},
-            401,
-            {"WWW-Authenticate": 'Basic realm="streambayes", charset="UTF-8"'},
+            {"detail": detail}, 401, None if "x-dashboard" in headers else CHALLENGE
         )
 
 

@@ -13,7 +13,6 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from consumers.monitoring.figures import Figures
 from consumers.monitoring.metrics import FiguresCollector
-from consumers.monitoring.status import is_stuck
 from consumers.web import dashboard, predict
 from consumers.web.access import Access
 
@@ -34,7 +33,7 @@ def create_app(settings: Settings, figures: Figures, served: Served) -> FastAPI:
     app.add_middleware(Access, token=settings.http.read_token())
     app.add_middleware(RequestBodyLimitMiddleware, settings.http.max_body_bytes)
     predict.add_route(app, served, settings.messages)
-    app.include_router(dashboard.router(figures, settings), include_in_schema=False)
+    app.include_router(dashboard.router(figures, served), include_in_schema=False)
 
     registry = CollectorRegistry()
     registry.register(FiguresCollector(figures))
@@ -48,11 +47,17 @@ def create_app(settings: Settings, figures: Figures, served: Served) -> FastAPI:
     @app.get("/healthz", response_class=PlainTextResponse)
     async def healthz() -> Response:
         """503 when the worker's loop is stuck."""
-        return PlainTextResponse("stuck", 503) if is_stuck(figures) else PlainTextResponse("ok")
+        if figures.health.is_stuck(figures.clock()):
+            return PlainTextResponse("stuck", 503)
+        return PlainTextResponse("ok")
 
     @app.get("/readyz", response_class=PlainTextResponse)
     async def readyz() -> Response:
-        """503 until the worker has restored its state."""
-        return PlainTextResponse("ok") if figures.ready else PlainTextResponse("restoring", 503)
+        """503 while Kafka does not answer, and until the worker has restored its state."""
+        if not figures.health.broker_reachable:
+            return PlainTextResponse("Kafka does not answer", 503)
+        if not figures.health.ready:
+            return PlainTextResponse("restoring", 503)
+        return PlainTextResponse("ok")
 
     return app

@@ -1,108 +1,63 @@
 """Everything that the dashboard shows, as one JSON document."""
 
-from __future__ import annotations
-
 from collections import Counter
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
 
 from consumers import charts
-from consumers.monitoring.figures import Drift, Figures
-from consumers.monitoring.history import Point
-from consumers.monitoring.shift import short_name
+from consumers.monitoring import tenants
+from consumers.monitoring.figures import Figures
 from consumers.monitoring.status import status
-from consumers.scoring import BASELINES, Tally
+from consumers.scoring.window import rare_classes
+from consumers.web.plots import plots
 
-if TYPE_CHECKING:
-    from consumers.settings import Settings
-
-SHOWN_ROWS = 50
-_TABLES: Any = charts.templates("consumers.web", "page").get_template("tables.html").module
-BASELINE_NAMES = {"majority": "majority class", "previous": "previous label"}
+TEMPLATES = charts.templates("consumers.web", "page")
 
 
-def view(figures: Figures, settings: Settings, span: str, utc_offset: int) -> dict[str, Any]:
+def view(figures: Figures, whole_day: bool, utc_offset: int) -> dict[str, Any]:
+    """`parts` holds the HTML of each block of panels.html, by the id of the box that it fills."""
     with figures.lock:
-        figures.summarise()
-        history = figures.history
-        points = list(history.recent)
-        if span == "day":
-            points = [*(p for p in history.day if p.time < points[-1].time), *points[-1:]]
-        drifts, window, totals = list(figures.drifts), figures.window, figures.stored
-        document = {
-            "status": status(figures)._asdict(),
-            "numbers": _numbers(figures),
-            "letters": [letter._asdict() for letter in reversed(figures.dead_letters)],
+        figures.refresh()
+        group = figures.overview
+        totals = figures.overview.totals
+        headline = status(figures)
+        incidents = [*figures.incidents.open, *figures.incidents.ended]
+        history = figures.history.copy()
+    points = history.recent
+    if whole_day and len(history.day) > 1:
+        points = [*history.day, *history.recent[-1:]]
+
+    def clock(time: float) -> str:
+        local = datetime.fromtimestamp(time + utc_offset, UTC)
+        return local.strftime("%H:%M:%S" if group.own.time - time < 12 * 3600 else "%b %d %H:%M")
+
+    panels = TEMPLATES.get_template("panels.html")
+    context = panels.new_context(
+        {
+            "settings": figures.settings,
+            "status": headline,
+            "incidents": incidents,
+            "group": group,
+            "totals": totals,
+            "short": group.scores.short,
+            "long": group.scores.long,
+            "has_rare_class": bool(rare_classes(group.scores.long.support)),
+            "class_to_catch": charts.class_to_catch(group.scores.long),
+            "reasons": Counter(totals.dead_letters).most_common(),
+            "dropped": Counter(totals.dropped).most_common(),
+            "busiest_tenants": tenants.busiest(group.tenants),
+            "worst_tenants": tenants.worst(group.tenants),
+            "clock": clock,
         }
-    model = figures.model_name
-    group, shifts = figures.group(), figures.shift.report()
-    example = figures.shift.example
-    return document | {
-        "model": model,
-        "group": settings.kafka.group,
-        "worker": figures.worker,
-        "partitions": sorted(p for topic, p in figures.lag if topic == settings.topics.events),
-        "totals": {"events": group.events, "labels": group.labels, **group.tally.summary()},
-        "reasons": Counter(totals.dead_letters).most_common(),
-        "dropped": Counter(totals.dropped).most_common(),
-        "classes": [
-            row | {"label": short_name(row["label"])} for row in window.per_class()[:SHOWN_ROWS]
-        ],
-        "confusion": str(_TABLES.confusion(window)) if window.rows else "",
-        "shifts": [shift._asdict() for shift in shifts[:SHOWN_ROWS]],
-        "attributes": Counter(shift.state for shift in shifts),
-        "example": example and {settings.messages.features_field: example},
-        "charts": _charts(points, drifts, window, [model, *figures.challengers], utc_offset),
-    }
-
-
-def _numbers(figures: Figures) -> dict[str, Any]:
+    )
+    # As text, since JavaScript would round a long id.
+    example = {figures.settings.messages.features_field: figures.shift.example}
     return {
-        **figures.window.summary(),
-        **figures.window.baselines,
-        "throughput": figures.history.throughput(),
-        "latency": [figures.latency.quantile(share) for share in (0.5, 0.99)],
-        "label_delay": figures.label_delay.quantile(0.5),
-        "lag": sum(figures.lag.values()),
-        "pending": figures.pending,
-    }
-
-
-def _charts(
-    points: list[Point], drifts: list[Drift], window: Tally, models: list[str], utc_offset: int
-) -> dict[str, charts.Figure]:
-    """The charts that have anything to show. Plotly has no time zones, so times are shifted."""
-    if len(points) < 2:
-        return {}
-    x = [round((point.time + utc_offset) * 1000) for point in points]
-    rates = [(b.events - a.events) / (b.time - a.time or 1) for a, b in pairwise(points)]
-    latencies = [point.latency and 1000 * point.latency for point in points]
-    drawn = {
-        "throughput": charts.lines(x[1:], {"events a second": rates}),
-        "lag": charts.lines(x, {"messages": [point.lag for point in points]}),
-    }
-    if any(latencies):
-        drawn["latency"] = charts.lines(x, {"ms": latencies})
-    if points[-1].weights:
-        drawn["weights"] = charts.weights(x, [point.weights for point in points])
-    if not window.answered:
-        return drawn
-    served, *rivals = zip(*(point.accuracy for point in points), strict=True)
-    challengers = zip(models[1:], rivals[len(BASELINES) :], strict=True)
-    marks = [
-        ((drift.time + utc_offset) * 1000, drift.direction == "worse")
-        for drift in drifts
-        if points[0].time <= drift.time <= points[-1].time
-    ]
-    if window.cost is not None:
-        drawn["cost"] = charts.lines(x, {"cost": [point.cost for point in points]})
-    return drawn | {
-        "accuracy": charts.accuracy(
-            x,
-            {f"{models[0]} (served)": served, **dict(challengers)},
-            {BASELINE_NAMES[name]: line for name, line in zip(BASELINES, rivals, strict=False)},
-            marks,
-        ),
-        "log_loss": charts.lines(x, {"log loss": [point.log_loss for point in points]}),
-        "calibration": charts.calibration({models[0]: window}),
+        "status": headline._asdict(),
+        "parts": {name: "".join(block(context)).strip() for name, block in panels.blocks.items()},
+        "charts": plots(group, points, points is not history.recent, utc_offset),
+        "example": figures.shift.example
+        and msgspec.json.format(msgspec.json.encode(example)).decode(),
     }

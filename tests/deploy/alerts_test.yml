@@ -74,7 +74,7 @@ tests:
         alertname: StreambayesAccuracyDrop
         exp_alerts:
           - exp_labels: {severity: warning, job: j}
-            exp_annotations: {summary: Accuracy of j is over 10 points below that of the past 6 hours.}
+            exp_annotations: {summary: "The accuracy of j, or its recall of a class, is far below the usual."}
 
   - name: the first dead letter
     interval: 1m
@@ -102,3 +102,101 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: j}
             exp_annotations: {summary: j has had events but no labels for 30 minutes.}
+
+  - name: a rare class stops being caught, and accuracy stays at 99%
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_scored_total{job="j"}', values: "0+200x300"}
+      - {series: 'streambayes_correct_total{job="j"}', values: "0+200x200 40198+198x99"}
+      - {series: 'streambayes_class_scored_total{job="j",class="fraud"}', values: "0+2x300"}
+      - {series: 'streambayes_class_caught_total{job="j",class="fraud"}', values: "0+2x200 400x99"}
+    alert_rule_test:
+      - {eval_time: 200m, alertname: StreambayesAccuracyDrop}
+      - eval_time: 260m
+        alertname: StreambayesAccuracyDrop
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j}
+            exp_annotations: {summary: "The accuracy of j, or its recall of a class, is far below the usual."}
+
+  - name: a worker says that its accuracy is low, hours after the fall
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_problem{job="j",instance="a",problem="accuracy_low"}', values: "1x600"}
+    alert_rule_test:
+      - eval_time: 9h
+        alertname: StreambayesAccuracyDrop
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j}
+            exp_annotations: {summary: "The accuracy of j, or its recall of a class, is far below the usual."}
+
+  - name: kafka unreachable, while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_problem{job="j",instance="a",problem="kafka_unreachable"}', values: "0 1x14 0x5"}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: StreambayesKafkaUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: a}
+            exp_annotations: {summary: "Worker a cannot reach Kafka."}
+      - {eval_time: 17m, alertname: StreambayesKafkaUnreachable}
+
+  - name: worker lost, while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_problem{job="j",instance="a",problem="worker_lost"}', values: "0 1x14 0x5"}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: StreambayesWorkerLost
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j}
+            exp_annotations: {summary: "A worker of j has fallen silent, and none has replaced it."}
+      - {eval_time: 17m, alertname: StreambayesWorkerLost}
+
+  - name: no usable events, while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_problem{job="j",instance="a",problem="no_usable_events"}', values: "0 1x14 0x5"}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: StreambayesNoUsableInput
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: a}
+            exp_annotations: {summary: "Worker a turns most of its input into dead letters."}
+      - {eval_time: 17m, alertname: StreambayesNoUsableInput}
+
+  - name: labels match no event, while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_problem{job="j",instance="a",problem="labels_match_no_event"}', values: "0 1x14 0x5"}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: StreambayesUnmatchedLabels
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j}
+            exp_annotations: {summary: "The labels of j have ids that match no event."}
+      - {eval_time: 17m, alertname: StreambayesUnmatchedLabels}
+
+  - name: one class only, while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_problem{job="j",instance="a",problem="one_class_only"}', values: "0 1x14 0x5"}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: StreambayesOneClass
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j}
+            exp_annotations: {summary: "j has heard of one class only. See join.default_label."}
+      - {eval_time: 17m, alertname: StreambayesOneClass}
+
+  - name: no better than guessing, while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_problem{job="j",instance="a",problem="no_better_than_guessing"}', values: "0 1x14 0x5"}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: StreambayesGuessing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j}
+            exp_annotations: {summary: "The answers of j are no better than guessing."}
+      - {eval_time: 17m, alertname: StreambayesGuessing}

@@ -7,6 +7,7 @@ import pytest
 
 import streambayes as sb
 from consumers.demo import stream
+from consumers.demo.feeder import Feeder
 
 
 def demo(*arguments):
@@ -33,3 +34,15 @@ def test_the_demo_reports_the_librarys_accuracy_on_more_events_than_the_cluster_
 
 def test_one_event_is_enough():
     assert re.search(r"Events +1\n", demo("--events", "1"))
+
+
+def test_each_drift_is_announced_once():
+    feeder = Feeder(None, "events", None)
+    news = {}
+    for feeder.sent in range(0, 90_000, 500):
+        news[feeder.sent] = feeder.news()
+    assert {sent: text for sent, text in news.items() if text} == {
+        8500: f"Event 8,000: {stream.DRIFT}.",
+        48_500: f"Event 48,000: {stream.RECOVERY}.",
+        88_500: f"Event 88,000: {stream.DRIFT}.",
+    }

@@ -156,7 +156,7 @@ class Stage:
 
     def _new_worker(self, tables):
         settings = self.settings(**tables)
-        monitor = Monitor([each.title for each in settings.challengers])
+        monitor = Monitor(settings)
         self._workers[monitor.figures] = worker = Worker(settings, monitor)
         return worker, monitor.figures
 

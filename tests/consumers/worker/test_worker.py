@@ -173,7 +173,7 @@ def test_a_worker_runs_on_the_embedded_cluster(client_name):
         producer.flush()
         producer.close()
         client.close()
-        monitor = Monitor()
+        monitor = Monitor(settings)
         thread = threading.Thread(target=Worker(settings, monitor).run, args=(True,))
         thread.start()
         thread.join()

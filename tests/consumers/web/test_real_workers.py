@@ -1,0 +1,94 @@
+"""The page of a real worker on Apache Kafka, while things go wrong."""
+
+import random
+import re
+from contextlib import closing
+
+import httpx
+
+from tests.browsers import until
+from tests.consumers.worker.stage import Stage, examples, labels_of, unlabelled
+
+NAIVE = {"kind": "naive"}
+
+
+def start_worker(stage, **tables):
+    process = stage.spawn(**tables).wait_to_say("dashboard at")
+    process.address = re.search(r"dashboard at (\S+)", process.output)[1]
+    return process
+
+
+def has_problem(worker, problem):
+    metrics = httpx.get(f"{worker.address}metrics", trust_env=False, timeout=60).text
+    return f'streambayes_problem{{problem="{problem}"}} 1' in metrics
+
+
+def chart_times(page):
+    return until(lambda: page.evaluate("document.querySelector('#accuracy').data?.[0].x"))
+
+
+def test_each_trouble_of_one_worker_is_named_and_then_over(firefox, broker):
+    with closing(Stage(broker.address, label_partitions=1, model=NAIVE)) as stage:
+        worker = start_worker(stage)
+        page = firefox.open(worker.address)
+        stage.send("events", examples(1200, attributes=8))
+        page.shows("#state", "healthy")
+
+        stage.send("events", [b"{oops"] * 300)
+        page.shows("#state", "no usable events")
+        page.shows("#letters", "{oops")
+        assert stage.topics["dead_letters"] in page.text("#dead_letter_topic")
+        assert has_problem(worker, "no_usable_events")
+        events = examples(600, seed=1, attributes=8, first=1200)
+        stage.send("events", unlabelled(events))
+        page.shows("#incidents .ended", "no usable events")
+
+        stage.send(
+            "labels", [label | {"id": f"x{label['id']}"} for label in labels_of(events)[:200]]
+        )
+        page.shows("#state", "labels match no event")
+        page.shows("#tiles", "Pending events600")
+        page.shows("#tiles", "Unmatched labels200")
+        assert has_problem(worker, "labels_match_no_event")
+        stage.send("labels", labels_of(events))
+        page.shows("#incidents .ended", "labels match no event")
+
+        events = examples(1200, seed=2, attributes=8, first=1800)
+        guess = random.Random(0).choice
+        stage.send("events", [event | {"label": guess(["ok", "bad"])} for event in events])
+        page.shows("#state", "accuracy low")
+        assert has_problem(worker, "accuracy_low")
+        stage.send("events", examples(1200, seed=3, attributes=8, first=3000))
+        page.shows("#incidents .ended", "accuracy low")
+        page.open("about:blank")
+
+
+def test_a_page_shows_the_whole_group_and_its_charts_outlive_every_worker(chromium, broker):
+    with closing(Stage(broker.address, partitions=2, model=NAIVE)) as stage:
+        first = start_worker(stage).wait_to_say("serving")
+        second = start_worker(stage, kafka={"client": "kafka-python"}).wait_to_say("serving")
+        page = chromium.open(first.address)
+        until(lambda: sorted(page.each("#workers td:nth-of-type(2)")) == ["0", "1"])
+        (other,) = page.each("#workers tbody tr:not(:has(small)) td:nth-of-type(2)")
+        stage.send("events", examples(1200), partition=1 - int(other))
+        page.shows("#state", "healthy")
+
+        stage.send("events", [b"{oops"] * 50, partition=int(other))
+        page.shows("#state", "no usable events")
+        assert f":{second.pid}:" in page.text("#detail")
+        page.shows("#tiles", "Dead letters50")
+        page.shows("#letters", "{oops")
+
+        second.kill()
+        page.shows("#state", "worker lost")
+        page.shows("#detail", "taken over")
+        assert has_problem(first, "worker_lost")
+        began = chart_times(page)[0]
+        page.open("about:blank")
+        first.stop()
+
+        page.open(start_worker(stage).address)
+        page.shows("#state", "healthy")
+        until(lambda: chart_times(page)[0] == began)
+        page.shows("#letters", "{oops")
+        assert len(page.each("#workers tbody tr")) == 1
