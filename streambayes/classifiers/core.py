@@ -14,6 +14,7 @@ import numpy as np
 from streambayes import limits
 from streambayes.classifiers import pruning
 from streambayes.classifiers.recipe import Recipe
+from streambayes.columnar.tables import run_by_columns
 from streambayes.engine import storing
 from streambayes.engine.fields import Sizes, Vector
 from streambayes.engine.resizing import Change, Moves, apply, deflated, resized
@@ -198,6 +199,8 @@ class Core:
     def run(self, rows: Rows) -> None:
         """Run a batch of encoded rows."""
         self.make_room(rows.longest())
+        if self.recipe.is_naive and run_by_columns(self, rows):
+            return
         if rows.is_table and rows.count > _LONG_TABLE and rows.labels.max() < 0:
             self.state.precompute(rows, lambda: self._run_first(rows))
         self.run_to_end(rows.address)

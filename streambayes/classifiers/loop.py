@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from streambayes.engine import objects
 from streambayes.engine.arithmetic import smaller
 from streambayes.engine.compiler import entry_point, inlined
-from streambayes.engine.fields import CHECK_BOUNDS
 from streambayes.engine.pointers import asks_for_room
+from streambayes.engine.threads import let_threads_run, resume
 from streambayes.evidence.component import Hook
 from streambayes.evidence.state import State, Step, learn_statistics
 from streambayes.evidence.terms import combine, start_terms
@@ -142,8 +142,7 @@ def compile_loop(state_type: type[State], kernels: Kernels) -> Callable[[int, in
     flush = kernels.flush
 
     def run(state: State, rows: Rows, classes: object, answer: object) -> int:
-        is_long = rows.count - rows.done >= _LONG_BATCH and not CHECK_BOUNDS  # which may raise
-        thread = objects.release_gil() if is_long else 0
+        thread = let_threads_run(rows.count - rows.done >= _LONG_BATCH)
         i = rows.done
         repeat = rows.repeat
         while i < rows.count:
@@ -157,8 +156,7 @@ def compile_loop(state_type: type[State], kernels: Kernels) -> Callable[[int, in
         rows.repeat = repeat
         if not is_stopped:
             flush(state, rows.flush != 0)
-        if thread:
-            objects.acquire_gil(thread)
+        resume(thread)
         if objects.id_of(answer) and not is_stopped:
             _fill_dict(state, objects.id_of(classes), objects.id_of(answer))
         return int(is_stopped)

@@ -9,7 +9,7 @@ from streambayes.evidence.ties import TIES
 from streambayes.inputs.kinds import KindsArgument
 
 NAIVE_TERMS = (NORMAL, CATEGORIES, BAGS, COMPLEMENT_WITHOUT_PRIOR)
-NAIVE = Recipe(*NAIVE_TERMS, TIES)
+NAIVE = Recipe(*NAIVE_TERMS, TIES, is_naive=True)
 MOST_SMOOTHING = 1e6
 
 

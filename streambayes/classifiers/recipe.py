@@ -16,10 +16,16 @@ _PRIOR = Component(row_roles=("prior",))  # term 0 of every row, which the loop 
 
 
 class Recipe:
-    """Components, in the order in which they run."""
+    """Components, in the order in which they run.
 
-    def __init__(self, *components: Component) -> None:
+    `is_naive` promises that a row of numbers is scored by the weighted terms of `NORMAL` alone,
+    which lets a long table go a column at a time.
+    """
+
+    def __init__(self, *components: Component, is_naive: bool = False) -> None:
+        self.is_naive = is_naive
         self.components = tuple(dict.fromkeys(_with_needs([_PRIOR, *components])))
+        self.learns_more = any(each.learn or each.reweigh for each in self.components)
         self.roles = [role for each in self.components for role in _roles_of(each)]
         self.state = _joined([each.state for each in self.components])
         _refuse_repeats("role", self.roles)

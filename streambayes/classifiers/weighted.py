@@ -17,8 +17,8 @@ from streambayes.weights.likelihood import BY_LIKELIHOOD
 
 LONGEST_WINDOW = 1_000_000
 _RECIPES = {
-    "accuracy": Recipe(*NAIVE_TERMS, TIES, BY_ACCURACY),
-    "likelihood": Recipe(*NAIVE_TERMS, TIES, BY_LIKELIHOOD),
+    "accuracy": Recipe(*NAIVE_TERMS, TIES, BY_ACCURACY, is_naive=True),
+    "likelihood": Recipe(*NAIVE_TERMS, TIES, BY_LIKELIHOOD, is_naive=True),
 }
 
 

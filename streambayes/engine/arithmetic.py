@@ -11,6 +11,9 @@ from streambayes.engine.compiler import hot_kernel
 TINY = 1e-300
 _LN2 = math.log(2)
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # the bits of sqrt(1/2)
+_LN2_PARTS = (0.693145751953125, 1.42860682030941723212e-6)  # the first times k is exact
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in the low bits
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 
@@ -41,6 +44,35 @@ def _log(_: Any, x: Any) -> Any:
 
 
 log: Any = _log
+
+
+@intrinsic
+def _exp_of_negative(_: Any, x: Any) -> Any:
+    """e^x for x <= 0, to within a few units in the last place; 0 below the normal floats.
+
+    With x = k ln 2 + r for a whole k, e^x = 2^k (1 + r + r^2/2! + ...).
+    """
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        whole = context.get_value_type(types.int64)
+        real = args[0].type
+        fused = {"flags": ("contract",)}  # and no other, so that `_ROUNDER` is not cancelled out
+        rounded = builder.fadd(builder.fmul(args[0], real(1 / _LN2)), real(_ROUNDER), **fused)
+        k = builder.fsub(rounded, real(_ROUNDER), **fused)
+        r = args[0]
+        for part in _LN2_PARTS:
+            r = builder.fsub(r, builder.fmul(k, real(part), **fused), **fused)
+        total = real(_TAYLOR[0])
+        for coefficient in _TAYLOR[1:]:
+            total = builder.fadd(builder.fmul(total, r, **fused), real(coefficient), **fused)
+        exponent = builder.shl(builder.bitcast(rounded, whole), whole(52))
+        scaled = builder.bitcast(builder.add(builder.bitcast(total, whole), exponent), real)
+        return builder.select(builder.fcmp_ordered(">", args[0], real(-708)), scaled, real(0))
+
+    return types.float64(types.float64), emit
+
+
+exp_of_negative: Any = _exp_of_negative
 
 
 @intrinsic

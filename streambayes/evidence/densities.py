@@ -135,8 +135,13 @@ def fit_densities(
 
 
 @hot_kernel
-def add_normal(terms: Terms, densities: Densities, row: Row, role: int) -> None:
+def log_normal(x: float, mean: float, precision: float, height: float) -> float:
     """ln N(x; mean, variance), in units of the overall deviation and without the constant."""
+    return height - 0.5 * smaller((x - mean) * (x - mean) * precision, FARTHEST)
+
+
+@hot_kernel
+def add_normal(terms: Terms, densities: Densities, row: Row, role: int) -> None:
     first = add_terms(terms, row.numeric, row.numbers, role)
     x = row.value
     for c in range(terms.classes):
@@ -145,8 +150,7 @@ def add_normal(terms: Terms, densities: Densities, row: Row, role: int) -> None:
         height = densities.height[c]
         evidence = terms.evidence[c]
         for j in range(row.numbers):
-            distance = smaller((x[j] - mean[j]) * (x[j] - mean[j]) * precision[j], FARTHEST)
-            evidence[first + j] = height[j] - 0.5 * distance
+            evidence[first + j] = log_normal(x[j], mean[j], precision[j], height[j])
 
 
 @kernel

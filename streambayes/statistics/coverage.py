@@ -64,7 +64,7 @@ def _use(coverage: Coverage, attribute: int, weight: float) -> None:
 
 
 @kernel
-def _is_spike(coverage: Coverage, x: float, low: float, high: float) -> bool:
+def is_spike(coverage: Coverage, x: float, low: float, high: float) -> bool:
     return 0 < coverage.spike * (high - low) < larger(x - high, low - x)
 
 
@@ -72,7 +72,7 @@ def _is_spike(coverage: Coverage, x: float, low: float, high: float) -> bool:
 def _judge_first_rows(coverage: Coverage, a: int) -> None:
     low = coverage.next_low[a]
     high = coverage.next_high[a]
-    if _is_spike(coverage, coverage.low[a], low, high) or _is_spike(
+    if is_spike(coverage, coverage.low[a], low, high) or is_spike(
         coverage, coverage.high[a], low, high
     ):
         coverage.low[a] = low
@@ -96,7 +96,7 @@ def _admit(coverage: Coverage, a: int, x: float, chance: float) -> bool:
     if early:
         coverage.next_low[a] = smaller(coverage.next_low[a], larger(low, x))
         coverage.next_high[a] = larger(coverage.next_high[a], smaller(high, x))
-    elif _is_spike(coverage, x, low, high):
+    elif is_spike(coverage, x, low, high):
         isolated = uses >= coverage.quiet_until[a]
         coverage.quiet_until[a] = uses + _ISOLATED / chance
         if isolated:

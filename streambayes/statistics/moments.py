@@ -50,6 +50,15 @@ def welford(
 
 
 @exact_kernel
+def add_group(moments: Moments, c: int, a: int, amount: float, gap: float, squares: float) -> None:
+    """Add values whose mean is `gap` from the class's, and which have these `squares` about it."""
+    count, mean, between = welford(moments.count[c, a], moments.mean[c, a], 0.0, gap, amount, 0.0)
+    moments.count[c, a] = count
+    moments.mean[c, a] = mean
+    moments.squares[c, a] += between + squares
+
+
+@exact_kernel
 def learn_moments(moments: Moments, row: Row, values: Vector, label: int, amount: float) -> None:
     count = moments.count[label]
     mean = moments.mean[label]
