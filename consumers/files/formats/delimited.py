@@ -26,7 +26,7 @@ from consumers.files.spool import array_of
 
 _DELIMITERS = "\t;,|"  # on a tie the first wins, since commas also occur inside numbers
 _BLOCK_CHARACTERS = 1 << 20
-_BLOCK_CHARACTERS_A_COLUMN = 1 << 13  # so that a wide file's blocks have many rows too
+_BLOCK_CHARACTERS_A_COLUMN = 1 << 16  # so that a wide file's blocks have many rows too
 _LARGEST_BLOCK = 1 << 23
 _LONGEST_CELL = 2_000_000
 _QUOTE = ord('"')
@@ -165,7 +165,7 @@ def _whole_rows(lines: list[str]) -> bytes:
 
 def _read_block(text: Text, size: int) -> str:
     """Lines that, if their quotes are regular, end with a row."""
-    block = text.read_block(size)
+    block = text.read_lines(size)
     if '"' not in block or block.count('"') % 2 == 0:
         return block
     lines = [block]

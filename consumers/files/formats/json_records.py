@@ -67,9 +67,12 @@ def _records_by_block(text: Text) -> Iterator[list[Record]]:
             records, unfinished = _decode_any(block, line)
         line += block.count("\n") - unfinished.count("\n")
         if len(unfinished) > _LONGEST_RECORD:
-            raise UserError(f"the record on line {line} has over {_LONGEST_RECORD:,} characters")
+            raise UserError(
+                f"a record on line {line} is not valid, or has over {_LONGEST_RECORD:,} characters"
+            )
         yield records
     if unfinished:
+        _decode_any(unfinished + "\n", line)  # which names any other fault
         raise UserError(f"the file ends inside the JSON record that starts on line {line}")
 
 
@@ -84,7 +87,7 @@ def _decode_any(block: str, first_line: int) -> tuple[list[Record], str]:
         try:
             record, end = _decode_next(block, position)
         except json.JSONDecodeError as error:
-            if error.pos >= len(block):
+            if error.pos >= len(block) or not block.endswith("\n"):
                 return records, block[position:]
             line = first_line + error.lineno - 1
             raise UserError(f"line {line} is not valid JSON: {error.msg}") from None

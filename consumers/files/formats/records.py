@@ -11,7 +11,7 @@ from consumers.files.names import check_names
 
 Record = dict[str, Any]
 
-_TABLE_CELLS = 1_000_000
+_TABLE_CELLS = 2_000_000
 _MIXED = (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError)
 
 
@@ -22,7 +22,8 @@ def tables_of_records(records: list[Record]) -> Iterator[pa.Table]:
     size = _TABLE_CELLS // max(len(names), 1)
     for start in range(0, len(records), size):
         some = records[start : start + size]
-        columns = {name: column_of([record.get(name) for record in some]) for name in names}
+        present = names if len(some) == len(records) else dict.fromkeys(chain.from_iterable(some))
+        columns = {name: column_of([record.get(name) for record in some]) for name in present}
         yield pa.table(columns or {"": pa.nulls(len(some))})
 
 

@@ -6,10 +6,12 @@ from itertools import islice
 
 import chardet
 
+from consumers.errors import UserError
 from consumers.files.formats.scan import Scan
 from consumers.files.parts import Part
 
 _HEAD_LINES = 200
+_LONGEST_LINE = 8_000_000  # characters
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # Of the one-byte code pages only the commonest: a table has too few words to tell them apart.
 _LEGACY = ["cp1252", "cp932", "cp949", "gb18030", "big5"]
@@ -22,20 +24,44 @@ class Text:
         read = scan.request.read
         encoding = read.encoding or _detect_encoding(part.head, scan)
         self._stream = io.TextIOWrapper(io.BufferedReader(part), encoding)
-        self.skipped = sum(1 for _ in islice(self._stream, read.skip or 0))
-        self.head = list(islice(self._stream, _HEAD_LINES))
-        self.head[:1] = [line.removeprefix("\ufeff") for line in self.head[:1]]
+        self._unread_head = io.StringIO()
+        self.skipped = sum(1 for _ in islice(self, read.skip or 0))
+        self.head = self._read_head()
         self._unread_head = io.StringIO("".join(self.head))
+
+    def _read_head(self) -> list[str]:
+        lines: list[str] = []
+        size = 0
+        while len(lines) < _HEAD_LINES and size < _LONGEST_LINE:
+            if not (line := self._stream.readline(_LONGEST_LINE)):
+                break
+            lines.append(line if lines else line.removeprefix("\ufeff"))
+            size += len(line)
+        return lines
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.readline, "")
 
     def readline(self) -> str:
-        return self._unread_head.readline() or self._stream.readline()
+        return _checked(self._unread_head.readline() or self._stream.readline(_LONGEST_LINE))
+
+    def read_lines(self, size: int) -> str:
+        """Whole lines, of about `size` characters in all. Empty at the end."""
+        return self._read(size) + self.readline()
 
     def read_block(self, size: int) -> str:
-        """Whole lines, of about `size` characters in all. Empty at the end."""
-        return "".join([self._unread_head.read(), self._stream.read(size), self._stream.readline()])
+        """As `read_lines`, but a line of any length is taken, in pieces."""
+        return self._read(size) + (self._unread_head.readline(size) or self._stream.readline(size))
+
+    def _read(self, size: int) -> str:
+        start = self._unread_head.read(size)
+        return start + self._stream.read(size - len(start))
+
+
+def _checked(line: str) -> str:
+    if len(line) >= _LONGEST_LINE:
+        raise UserError(f"a line has over {_LONGEST_LINE:,} characters")
+    return line
 
 
 def _detect_encoding(head: bytes, scan: Scan) -> str:

@@ -21,7 +21,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from consumers.errors import UserError
 from consumers.files import spool
-from consumers.files.formats import delimited, json_records
+from consumers.files.formats import delimited, json_records, text
 from tests.consumers.files.tables import csv, records
 
 
@@ -242,18 +242,26 @@ def test_nested_parquet_gets_dotted_names(read):
 
 def test_tabs_need_no_quoting(read):
     texts = ['"Hello', "plain", 'bye" he said', '"hi" you']
-    rows, _ = read("label\ttext\n" + "".join(f"a\t{text}\n" for text in texts))
+    rows, _ = read("label\ttext\n" + "".join(f"a\t{each}\n" for each in texts))
     assert [row["text"] for row in rows] == texts
 
 
-@pytest.mark.parametrize("form", ["csv", "json"])
+@pytest.mark.parametrize("form", ["csv", "json", "json on one line"])
 def test_small_blocks_and_a_spool_on_disk_change_nothing(read, payments, monkeypatch, form):
     payments = pd.concat([payments] * 5, ignore_index=True)
-    content = csv(payments) if form == "csv" else payments.to_json(orient="records", indent=1)
+    as_json = payments.to_json(orient="records", indent=1 if form == "json" else None)
+    content = csv(payments) if form == "csv" else as_json
+    monkeypatch.setattr(text, "_LONGEST_LINE", 20_000)
     monkeypatch.setattr(delimited, "_LARGEST_BLOCK", 500)
     monkeypatch.setattr(json_records, "_BLOCK_CHARACTERS", 5_000)
     monkeypatch.setattr(spool, "_MEMORY_BYTES", 10_000)
     assert read(content)[0] == records(payments)
+
+
+def test_an_endless_line_is_refused(read, monkeypatch):
+    monkeypatch.setattr(text, "_LONGEST_LINE", 20_000)
+    with pytest.raises(UserError, match="a line has over 20,000 characters"):
+        read("x,label\n" + "1,a\n" * 500 + "1" * 3_000_000)
 
 
 @settings(derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck))
