@@ -82,10 +82,12 @@ class BayesClassifier(InspectableClassifier):
 
     def copy(self) -> Self:
         """An independent model that goes on exactly as this one would."""
-        twin = object.__new__(type(self))
-        with self._lock:
+        with self._held() as core:
+            if not (core.schema.classes or core.schema.by_name or core.state.census.clock):
+                return type(self)(**self.arguments)
+            twin = object.__new__(type(self))
             twin.__setstate__(self._contents())
-        return twin
+            return twin
 
     __copy__ = copy
 

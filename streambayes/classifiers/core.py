@@ -52,6 +52,7 @@ class Core:
         self.needs_reviews = False  # of stray classes
         self._room: dict[str, int] = {}  # the arrays' sizes along the schema's axes
         self._pending: list[Change] = []
+        self.discarded: list[Any] = []  # large dicts, freed one a call so that none pauses long
         self._covered = 0
         self._extents = state.extents()
 
@@ -87,6 +88,8 @@ class Core:
         """Call this before the schema can change, and `end_learning` once the rows have run."""
         self.prepare()
         self.is_sound = False
+        if self.discarded:
+            self.discarded.pop()
 
     def end_learning(self) -> None:
         if self.schema.full:
@@ -105,7 +108,7 @@ class Core:
     def _room_for(self, schema: Schema, room: Sizes, words: int) -> dict[str, int]:
         """Room for `schema`, growing from `room`. Large tables get little to spare."""
         schema.afford(limits.MOST_TABLE_BYTES // self.bytes_for_each("cells", schema))
-        needed = schema.sizes() | {"words": max(words, MOST_WORDS)}
+        needed = schema.sizes() | {"words": max(words, MOST_WORDS if schema.bags else 0)}
         needed["classes"] = max(needed["classes"], 2)
         grown = _grown(room, needed)
         grown["cells"] = max(needed["cells"], min(grown["cells"], 9 * schema.most_cells // 8))

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from streambayes.classifiers.core import Core
 
 _CROWD_SHARE = 0.25  # of the limit in bytes, while most classes were seen once
-_SLAB = 1 << 20  # counts that are weighed at a time
+_SLAB = 1 << 14  # counts that are weighed at a time
+_LARGE_DICT = 4096  # entries
 
 
 def room_for_classes(core: "Core") -> int:
@@ -31,7 +32,8 @@ def shed_classes(core: "Core") -> None:
     census = core.state.census
     while True:
         classes = len(core.schema.classes)
-        is_too_large = census.is_crowded() and (
+        can_halve = census.one_offs() >= 2 * census.crowd()  # and leave a crowd, for the reviews
+        is_too_large = can_halve and (
             classes * core.bytes_for_each("classes") > _CROWD_SHARE * limits.MOST_TABLE_BYTES
         )
         if classes <= limits.MOST_CLASSES and not is_too_large:
@@ -68,7 +70,9 @@ def thin(core: "Core") -> None:
     cell_counts = state.tallies.count[: len(old.owners), :classes]
     cell_worth = _worth(cell_counts, shares, state.coverage.cell_uses)
     schema, moves = old.thinned(attribute_worth, cell_worth)
-    core.adopt(schema, moves, **_losses(old, moves["attributes"], moves["cells"]))
+    tables = [table for each in old.attributes for table in (each.cells, each.spellings)]
+    core.discarded = [table for table in tables if len(table) > _LARGE_DICT]
+    core.adopt(schema, moves, **_losses(old, schema, moves["attributes"]))
 
 
 def _worth(counts: Vector, shares: Vector, uses: Vector) -> Vector:
@@ -78,22 +82,23 @@ def _worth(counts: Vector, shares: Vector, uses: Vector) -> Vector:
     cannot show. A small term for the uses alone keeps common entries before one-off ones.
     """
     uses = uses[: len(counts)]
-    divergence = np.empty(len(counts))
-    log_shares = np.log(np.maximum(shares, TINY))
+    worth = np.empty(len(counts))
+    log_shares = np.log(np.maximum(shares, TINY))[:, None]
     step = max(_SLAB // max(len(shares), 1), 1)
     for first in range(0, len(counts), step):
-        slab = np.ascontiguousarray(counts[first : first + step].T)
-        slab = slab / np.maximum(slab.sum(axis=0), TINY)
-        surprise = np.log(slab + 1e-12) - log_shares[:, None]
-        divergence[first : first + step] = (slab * surprise).sum(axis=0)
-    worth = divergence * uses * uses / (uses + 2) + np.log1p(uses)
-    return worth.round(6)  # so that ties go by age, and not by rounding
+        slab = np.array(counts[first : first + step].T, order="C")
+        slab /= np.maximum(slab.sum(axis=0), TINY)
+        divergence = (slab * (np.log(slab + 1e-12) - log_shares)).sum(axis=0)
+        n = uses[first : first + step]
+        worth[first : first + step] = divergence * n * n / (n + 2) + np.log(1 + n)
+    return worth.round(6, out=worth)  # so that ties go by age, and not by rounding
 
 
-def _losses(schema: Schema, attribute_moves: Vector, cell_moves: Vector) -> dict[str, int]:
-    losses = {"attributes": int(np.count_nonzero(attribute_moves < 0)), "categories": 0, "words": 0}
-    for attribute in filter(lambda each: each.cells, schema.attributes):
-        cells = np.fromiter(attribute.cells.values(), np.int64, len(attribute.cells))
+def _losses(old: Schema, new: Schema, moves: Vector) -> dict[str, int]:
+    losses = {"attributes": 0, "categories": 0, "words": 0}
+    for attribute, number in zip(old.attributes, moves.tolist(), strict=True):
+        kept = len(new.attributes[number].cells) if number >= 0 else 0
+        losses["attributes"] += number < 0
         what = "categories" if attribute.kind == CATEGORICAL else "words"
-        losses[what] += int(np.count_nonzero(cell_moves[cells] < 0))
+        losses[what] += len(attribute.cells) - kept
     return losses

@@ -20,6 +20,8 @@ class Block:
     _cells: ClassVar[int] = 0
     _part_names: ClassVar[list[str]] = []
     _leaf_fields: ClassVar[list[Array | Scalar]] = []
+    _extent_fields: ClassVar[list[Extent]] = []
+    _extensible_parts: ClassVar[list[str]] = []
 
     def __init_subclass__(cls) -> None:
         """Lay out a copy of every field, so that a block can inherit from several."""
@@ -40,6 +42,11 @@ class Block:
             setattr(cls, name, own)
         cls._part_names = [name for name, each in cls.fields.items() if isinstance(each, Part)]
         cls._leaf_fields = [f for f in cls.fields.values() if isinstance(f, Array | Scalar)]
+        cls._extent_fields = [each for each in cls._leaf_fields if isinstance(each, Extent)]
+        kinds = {name: vars(cls.fields[name])["kind"] for name in cls._part_names}
+        cls._extensible_parts = [
+            name for name, kind in kinds.items() if kind._extent_fields or kind._extensible_parts
+        ]
 
     def __init__(self, **values: Any) -> None:
         self.header = np.zeros(self._cells, np.int64)
@@ -64,11 +71,10 @@ class Block:
 
     def extents(self) -> dict[str, int]:
         """The sizes that it and its parts ask for, by axis."""
-        return {
-            field.axis: field.__get__(block)
-            for block, field in self.leaves()
-            if isinstance(field, Extent)
-        }
+        extents = {field.axis: field.__get__(self) for field in self._extent_fields}
+        for name in self._extensible_parts:
+            extents |= getattr(self, name).extents()
+        return extents
 
     def absorb(self, others: Sequence[Self]) -> None:
         """Merge in what `others` have learned. All have the same numbering and sizes."""

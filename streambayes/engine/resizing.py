@@ -19,6 +19,17 @@ Moves = Mapping[str, Vector]
 """By axis, the new number of each index, or -1 to drop it."""
 
 
+class _Reordering:
+    """The moves along one axis, and for each new index its old one, or -1."""
+
+    def __init__(self, move: Vector) -> None:
+        self.move = move
+        kept = np.flatnonzero(move >= 0)
+        self.source = np.full(move.max(initial=-1) + 1, -1)
+        self.source[move[kept]] = kept
+        self.is_identity = np.array_equal(self.source, np.arange(len(move)))
+
+
 def apply(changes: Iterable[Change]) -> None:
     for setter, target, value in changes:
         setter(target, value)
@@ -26,21 +37,18 @@ def apply(changes: Iterable[Change]) -> None:
 
 def resized(root: Block, sizes: Sizes, moves: Moves | None = None) -> list[Change]:
     """Give each axis its size, keeping the state that fits and dropping what was derived."""
-    moves = {
-        axis: move
-        for axis, move in (moves or {}).items()
-        if not np.array_equal(move, np.arange(len(move)))
-    }
+    reordered = {axis: _Reordering(move) for axis, move in (moves or {}).items()}
+    reordered = {axis: each for axis, each in reordered.items() if not each.is_identity}
     changes: list[Change] = []
     for block, field in root.leaves():
         if isinstance(field, Array):
             old = block.__dict__.get(field.name)
-            new = _fitted(field, old, sizes, moves)
+            new = _fitted(field, old, sizes, reordered)
             if new is not old:
                 changes.append((field.__set__, block, new))
         elif isinstance(field, Extent):
             changes.append((field.grant, block, sizes[field.axis]))
-        elif field.use is Use.SCRATCH:
+        elif field.use is Use.SCRATCH and block.header[field.offset]:
             changes.append((field.__set__, block, 0))
     return changes
 
@@ -60,10 +68,12 @@ def corner(shape: Iterable[int]) -> tuple[slice, ...]:
     return tuple(map(slice, shape))
 
 
-def _fitted(field: Array, array: Vector | None, sizes: Sizes, moves: Moves) -> Vector:
+def _fitted(
+    field: Array, array: Vector | None, sizes: Sizes, moves: Mapping[str, _Reordering]
+) -> Vector:
     shape = field.shape(sizes)
     if array is not None and moves and field.use is Use.STATE:
-        array = _renumbered(field, array, sizes, moves)
+        array = _renumbered(field, array, moves)
     if array is not None and array.shape == shape:
         return array
     fitted = field.blank(shape)
@@ -73,19 +83,15 @@ def _fitted(field: Array, array: Vector | None, sizes: Sizes, moves: Moves) -> V
     return fitted
 
 
-def _renumbered(field: Array, array: Vector, sizes: Sizes, moves: Moves) -> Vector:
+def _renumbered(field: Array, array: Vector, moves: Mapping[str, _Reordering]) -> Vector:
     if field.refers and field.refers in moves:
-        table = np.append(moves[field.refers], -1)
+        table = np.append(moves[field.refers].move, -1)
         table[table < 0] = field.fill
         array = table.astype(field.dtype)[np.minimum(array, len(table) - 1)]
     for position, axis in enumerate(field.axes):
-        if isinstance(axis, str) and axis in moves:
-            move = moves[axis][: array.shape[position]]
-            kept = np.flatnonzero(move >= 0)
-            moved = field.blank(
-                (*array.shape[:position], sizes[axis], *array.shape[position + 1 :])
-            )
-            before: Any = (slice(None),) * position
-            moved[(*before, move[kept])] = array.take(kept, position)
-            array = moved
+        if isinstance(axis, str) and axis in moves and array.shape[position]:
+            source = moves[axis].source
+            is_blank = (source < 0) | (source >= array.shape[position])
+            array = array.take(source, position, mode="clip")
+            array[(slice(None),) * position + (is_blank,)] = field.fill
     return array

@@ -196,11 +196,8 @@ class Schema:
             ours = self.attributes[number] if number <= COUNTS else self._adopt_attribute(theirs)
             moves["attributes"][number] = ours.number
             their_cells = theirs.cells_under(ours.reading)
-            old = np.fromiter(their_cells.values(), np.int64, len(their_cells))
-            stays = np.ones(len(old), bool) if cells is None else cells.take(old, mode="clip")
-            keys = list(compress(their_cells, stays.tolist()))
-            self.add_cells(ours, list(filterfalse(ours.cells.__contains__, keys)))
-            moves["cells"][old[stays]] = np.fromiter(map(ours.cells.get, keys), int, len(keys))
+            if their_cells:
+                self._adopt_cells(ours, their_cells, cells, moves["cells"])
         leading = moves["attributes"][:LEADING]
         moves["leading"] = np.where(leading < LEADING, leading, -1)
         positions = {number: position for position, number in enumerate(self.joint)}
@@ -210,6 +207,19 @@ class Schema:
         rows = (self.count_rows, other.count_rows)
         self.count_rows = NOT_COUNTS if NOT_COUNTS in rows else max(rows)
         return moves
+
+    def _adopt_cells(
+        self, ours: Attribute, theirs: dict[Any, int], wanted: Vector | None, moves: Vector
+    ) -> None:
+        old = np.fromiter(theirs.values(), np.int64, len(theirs))
+        stays = np.ones(len(old), bool) if wanted is None else wanted.take(old, mode="clip")
+        keys = list(compress(theirs, stays.tobytes()))
+        if ours.cells:
+            self.add_cells(ours, list(filterfalse(ours.cells.__contains__, keys)))
+            moves[old[stays]] = np.fromiter(map(ours.cells.get, keys), int, len(keys))
+        else:  # the same, without looking anything up
+            moves[old[stays]] = len(self.owners) + np.arange(len(keys))
+            self.add_cells(ours, keys)
 
     def _adopt_attribute(self, theirs: Attribute) -> Attribute:
         ours = self.by_name.get(theirs.name)
@@ -237,16 +247,19 @@ class Schema:
     def thinned(self, worth: Vector, cell_worth: Vector) -> tuple["Schema", dict[str, Vector]]:
         """A schema with the better half of whatever passed its limit, and the moves into it."""
         numbers = np.arange(COUNTS + 1, len(self.attributes))
-        kept = [SHARED, COUNTS, *_better_half(numbers, worth, MOST_ATTRIBUTES).tolist()]
-        pools = []
-        for attribute in map(self.attributes.__getitem__, kept):
-            cells = np.fromiter(attribute.cells.values(), np.int64)
-            limit = MOST_CATEGORIES if attribute.kind == CATEGORICAL else len(cells)
-            pools.append(_better_half(cells, cell_worth, limit))
-        stays = np.zeros(len(self.owners), bool)
-        stays[_better_half(np.sort(np.concatenate(pools)), cell_worth, self.most_cells)] = True
+        kept = {SHARED, COUNTS, *_better_half(numbers, worth, MOST_ATTRIBUTES).tolist()}
+        stays = np.ones(len(self.owners), bool)
+        for attribute in self.attributes:
+            is_crowded = attribute.kind == CATEGORICAL and len(attribute.cells) > MOST_CATEGORIES
+            if is_crowded or attribute.number not in kept:
+                cells = np.fromiter(attribute.cells.values(), np.int64, len(attribute.cells))
+                stays[cells] = False
+                stays[_better_half(cells, cell_worth, MOST_CATEGORIES)] = attribute.number in kept
+        best = _better_half(np.flatnonzero(stays), cell_worth, self.most_cells)
+        stays[:] = False
+        stays[best] = True
         thin = Schema(self.most_joint)
-        return thin, thin.adopt(self, kept, stays)
+        return thin, thin.adopt(self, sorted(kept), stays)
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -299,4 +312,10 @@ def _better_half(numbers: Vector, worth: Vector, limit: int) -> Vector:
     """All of `numbers` if they fit `limit`; else the `limit / 2` best, and of equals the newer."""
     if len(numbers) <= limit:
         return numbers
-    return np.sort(numbers[np.argsort(worth[numbers], kind="stable")[-(limit // 2) :]])
+    wanted = max(limit // 2, 1)
+    values = worth[numbers]
+    least = np.partition(values, -wanted)[-wanted]
+    is_kept = values > least
+    equals = np.flatnonzero(values == least)
+    is_kept[equals[np.count_nonzero(is_kept) - wanted :]] = True
+    return numbers[is_kept]

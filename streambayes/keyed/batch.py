@@ -1,7 +1,8 @@
 """A batch over many keys: checked whole, then run a key at a time."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import is_
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,14 +28,12 @@ class KeyedBatch:
         weights, reasons = read_weights(w, len(groups.order))
         self._weights = weights[groups.order]
         self._labels = self._sorted_labels(y, partly_labelled)
-        is_learned = self._weights > 0
-        if self._labels is None:
-            is_learned[:] = False
-        elif any(label is None for label in self._labels):
-            is_learned &= np.array([label is not None for label in self._labels])
-        if not partly_labelled and self._labels is not None:
-            missing = [place for place, label in enumerate(self._labels) if label is None]
-            reasons |= dict.fromkeys(groups.order[missing].tolist(), "the label is missing")
+        is_missing = np.ones(len(weights), bool)
+        if self._labels is not None:
+            is_missing = np.frombuffer(bytes(map(is_, self._labels, repeat(None))), bool)
+        if not partly_labelled:
+            reasons |= dict.fromkeys(groups.order[is_missing].tolist(), "the label is missing")
+        is_learned = (self._weights > 0) & ~is_missing
         self._is_learned = is_learned
         self.learns: list[bool] = np.logical_or.reduceat(is_learned, groups.bounds[:-1]).tolist()
         self._classes: list[list[Label] | None] = [None] * len(groups.keys)  # of routine groups

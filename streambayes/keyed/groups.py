@@ -1,5 +1,7 @@
 """Sorts the rows of a batch by their keys."""
 
+from collections.abc import Collection
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any
 
@@ -49,7 +51,8 @@ class Groups:
     def _sort(self, values: list[Any], name: Any) -> None:
         try:
             distinct = dict.fromkeys(values)
-            keys = [each if _is_plain(each) else as_key(each, name) for each in distinct]
+            is_plain = _are_plain(distinct)
+            keys = list(distinct) if is_plain else [as_key(each, name) for each in distinct]
         except (TypeError, ValueError):
             raise BadRows(_faults(values, name)) from None
         self.keys = list(dict.fromkeys(keys))
@@ -69,13 +72,16 @@ class Groups:
         return self.dicts[self.span(group)]
 
 
-def _is_plain(value: Any) -> bool:
-    return type(value) is str and 0 < len(value) < 100 and value.isascii()
+def _are_plain(values: Collection[Any]) -> bool:
+    """Whether each value is its own key."""
+    if set(map(type, values)) != {str} or "" in values:
+        return False
+    return max(map(len, values)) < 100 and "".join(values).isascii()
 
 
 def _values_of_dicts(X: Any, name: Any) -> list[Any]:
     try:
-        values = [dict.get(x, name) for x in X]
+        values = list(map(dict.get, X, repeat(name)))
     except TypeError:  # another kind of mapping, or no row at all
         values = [None]
     return values if None not in values else [value_named(x, name) for x in X]

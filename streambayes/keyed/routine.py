@@ -66,7 +66,7 @@ class Routine:
         header = self._header
         header[_COUNT] = len(self._dicts)
         address = self._buffer.rows.follow(self._steps, 0).address
-        learning = [number >= 0 for number in self._numbers]
+        learning = (self._steps.labels >= 0).tolist()
         for core, start, end, run, pending in self._taken:
             header[_DONE] = start
             header[_COUNT] = end

@@ -43,8 +43,12 @@ class Census(Block):
     def one_offs(self) -> int:
         return int(np.count_nonzero(self.rows == 1))
 
+    def crowd(self) -> int:
+        """The fewest classes seen once that are a crowd."""
+        return 2 * int(np.count_nonzero(self.rows > 1)) + FEW_ONE_OFFS + 1
+
     def is_crowded(self) -> bool:
-        return self.one_offs() > 2 * int(np.count_nonzero(self.rows > 1)) + FEW_ONE_OFFS
+        return self.one_offs() >= self.crowd()
 
     def needs_reviews(self) -> bool:
         return self.is_crowded() or bool(self.is_suspect[self.rows == 1].any())

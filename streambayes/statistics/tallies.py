@@ -25,10 +25,11 @@ class Tallies(Block):
             self.owner = np.maximum(self.owner, other.owner)
 
     def recount(self) -> None:
-        learned = self.owner >= 0
-        self.distinct = np.bincount(self.owner[learned], minlength=len(self.distinct))
-        self.total[:] = 0
-        np.add.at(self.total, self.owner[learned], self.count[learned])
+        owners = self.owner + 1  # so that cells not yet learned fall in a bin of their own
+        bins = len(self.distinct) + 1
+        self.distinct = np.bincount(owners, minlength=bins)[1:]
+        for c, counts in enumerate(self.count.T):
+            self.total[:, c] = np.bincount(owners, counts, bins)[1:]
 
 
 @kernel

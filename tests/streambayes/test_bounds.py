@@ -154,3 +154,13 @@ def test_saving_and_loading_copy_a_model_at_most_once(tmp_path):
     assert peak(lambda: model.save(tmp_path / "model")) < 0.2
     assert peak(model.to_bytes) < 1.3
     assert peak(lambda: sb.load(tmp_path / "model")) < 2.2
+
+
+def test_a_burst_that_was_cut_for_its_size_is_forgotten_too(monkeypatch):
+    monkeypatch.setattr(limits, "MOST_TABLE_BYTES", 1 << 20)
+    start = sb.NaiveBayes()
+    start.learn_many(ids(500), np.arange(500) % 2)
+    for burst in range(100, 125, 3):
+        model = start.copy()
+        learn(model, one_offs(burst) + [({}, 0)] * 1250)
+        assert model.classes == [0, 1]
