@@ -2,13 +2,17 @@ PYTHON ?= python3
 PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: demo test check bench kafka
+.PHONY: demo test test-bounds check bench kafka
 
 demo: .venv/installed
 	$(BIN)/streambayes demo $(if $(EVENTS),--events $(EVENTS))
 
 test: .venv/installed-test
 	$(BIN)/pytest
+
+# The library's tests again, with every index in a kernel checked. The rest add only time here.
+test-bounds: .venv/installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/streambayes --ignore tests/streambayes/test_interruptions.py
 
 check: .venv/installed-test
 	$(BIN)/ruff check .
