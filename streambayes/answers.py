@@ -18,6 +18,8 @@ class Answers(NamedTuple):
     """(rows,) how many of the classes, from the first, were known; 0 for no answer."""
     best: Vector
     """(rows,) the index of the most probable class; -1 for no answer."""
+    receipts: list[bytes | None] | None = None
+    """For each row, what to hand back with its label; only if `process` was given receipts."""
 
 
 def is_dicts(X: Any) -> bool:

@@ -76,6 +76,23 @@ def _with_readings(schema: dict[str, Any], kinds: Any) -> dict[str, Any]:
     return schema | added
 
 
+def _add_experts(arrays: dict[str, Any], defaults: dict[str, Any]) -> None:
+    """Version 1 was the recent expert alone. It keeps all the weight while the others begin."""
+    for name in ("weight", "energy", "steps"):
+        arrays[f"long_run.{name}"] = arrays[f"descent.{name}"].copy()
+    for name, fill in (("queue", np.nan), ("queue_label", 0), ("queue_amount", 0)):
+        queue = arrays[f"covariance.{name}"]  # it had room for 48 rows, and now has 128
+        more = [(0, 128 - 48)] + [(0, 0)] * (queue.ndim - 1)
+        arrays[f"covariance.{name}"] = np.pad(queue, more, constant_values=fill)
+    cells = len(arrays["tallies.owner"])
+    arrays["tags.serial"] = np.arange(1, cells + 1)
+    arrays["tags.issued"] = np.array([cells])
+    arrays["mixer.weight"] = np.array([1.0, 0.0, 1.0, 0.0, 0.0])
+    arrays["mixer.until_fit"] = np.array([200])
+    new_parts = ["linear", "columns", "ids", "tree_window", "forest", "booster", "mixer", "pending"]
+    defaults.update(dict.fromkeys([*new_parts, "rows_since_tree"]))
+
+
 def _from_version_1(contents: Contents) -> Contents:
     description: dict[str, Any] = contents.description | {"roles": ["prior"]}
     description["schema"] = _with_readings(description["schema"], description["arguments"]["kinds"])
@@ -94,6 +111,7 @@ def _from_version_1(contents: Contents) -> Contents:
             arrays[name] = np.zeros((len(old), len(description["roles"])))
             arrays[name][0, : len(_ROW_ROLES_1)] = old[0, : len(_ROW_ROLES_1)]
             arrays[name][1:, len(_ROW_ROLES_1) :] = old[1:]
+        _add_experts(arrays, defaults)
     return Contents(description, arrays, defaults)
 
 

@@ -121,8 +121,10 @@ class Core:
         room = self._room_for(self.schema, self._room, words)
         if room != self._room:
             self._resize(self.schema, room)
-        elif self._covered != len(self.schema.joint):
-            self._cover()
+        elif self.schema.grown:
+            self.state.follow(self.schema)
+            if self._covered != len(self.schema.joint):
+                self._cover()
         self.schema.grown = False
 
     def _resize(
@@ -138,6 +140,7 @@ class Core:
         schema, self._room = fitted
         schema.cell_room = self._room["cells"]
         self.schema = schema
+        self.state.follow(schema)
         self._cover()
 
     def _cover(self) -> None:

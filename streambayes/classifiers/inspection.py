@@ -12,10 +12,12 @@ from streambayes.classifiers.streaming import StreamingClassifier
 from streambayes.engine.fields import Array, Vector
 from streambayes.explanations import Explanation, describe, explain
 from streambayes.inputs.admission import add_in_order, given_attributes
+from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.findings import Finding, findings
 from streambayes.inputs.kinds import COUNT, IGNORE
 from streambayes.inputs.reading import Reading
+from streambayes.inputs.rows import DISCARDED
 from streambayes.inputs.schema import COUNTS, Schema
 from streambayes.inputs.values import Label, Name, as_label
 from streambayes.statistics.census import DROPPED
@@ -150,13 +152,14 @@ class InspectableClassifier(StreamingClassifier):
         """
         with self._held() as core:
             row = self._encode_to_predict(x)
-            row.label[0] = -1
             codes = row.rows.codes[: row.entries()].tolist()
             values = row.rows.values[: row.entries()].tolist()
+            part = OneRow()
+            part.rows.receipts = DISCARDED
 
             def score(entries: list[int]) -> Vector:
-                row.replace([codes[i] for i in entries], [values[i] for i in entries])
-                core.run_to_end(row.address)
+                part.replace([codes[i] for i in entries], [values[i] for i in entries])
+                core.run_to_end(part.address)
                 return core.state.terms.score[: len(core.schema.classes)].copy()
 
             return explain(core.schema, core.encoder.flat(x), codes, score)

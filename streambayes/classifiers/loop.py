@@ -92,7 +92,8 @@ def _row_runner(kernels: Kernels) -> Any:
         if state.row.has_novelty:  # what was never learned is left out of a row to be scored
             _take_row(state, step.rows, step.row_number, True)
         amount = learn_statistics(state, step)
-        learn(state, Step(step.rows, step.row_number, step.repeat, step.label, step.weight, amount))
+        rows, i, repeat, is_asked, label, weight, _ = step
+        learn(state, Step(rows, i, repeat, is_asked, label, weight, amount))
         state.terms.is_current = 0
 
     @inlined
@@ -111,8 +112,8 @@ def _row_runner(kernels: Kernels) -> Any:
             if _needs_python(state):
                 stopped = repeat
                 break
-            step = Step(rows, i, repeat, label, weight, 0.0)
             is_asked = wants_answer and repeat == 0
+            step = Step(rows, i, repeat, is_asked, label, weight, 0.0)
             is_scored = is_asked or moves_weights
             _take_row(state, rows, i, not is_scored)
             if is_scored and not state.terms.is_current:

@@ -1,5 +1,6 @@
 """Predicting and learning, a row or a batch at a time."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from river import base
@@ -12,6 +13,7 @@ from streambayes.inputs.batch import Batch, check_label
 from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.dicts import TO_PREDICT
 from streambayes.inputs.encoder import Row
+from streambayes.inputs.exchange import Exchange, Receipt
 from streambayes.inputs.values import Label, as_weight
 
 
@@ -24,6 +26,7 @@ class StreamingClassifier(base.Classifier):
 
     _core: Core
     _lock: Any
+    _longest_receipt = 0  # floats; a classifier that gives none ignores them
 
     @property
     def _multiclass(self) -> bool:
@@ -86,19 +89,41 @@ class StreamingClassifier(base.Classifier):
             pruning.after_row(core, is_new)
         core.end_learning()
 
-    def process(self, X: Any, y: Any = None, predict: Any = True, w: Any = 1.0) -> Answers:
+    def process(
+        self,
+        X: Any,
+        y: Any = None,
+        predict: Any = True,
+        w: Any = 1.0,
+        receipts: Sequence[Receipt] | None = None,
+    ) -> Answers:
         """Go through a batch in order: predict a row, then learn it unless its label is None.
 
         `X` is a list of dicts, a frame or a 2-D array. `predict` and `w` are one value, or one for
         each row. Raises `BadRows`, having changed nothing, if any row cannot be used.
-        """
-        return self._process(X, y, predict, w, partly_labelled=True)
 
-    def _process(self, X: Any, y: Any, predict: Any, w: Any, partly_labelled: bool) -> Answers:
+        `AdaptiveBayes` learns from what it said about a row at the time. Given `receipts`, it
+        leaves keeping that to the caller: it gives one for each row that it predicts, and takes
+        each labelled row's from the list, which holds None for a row that has none.
+        """
+        return self._process(X, y, predict, w, partly_labelled=True, receipts=receipts)
+
+    def _process(
+        self,
+        X: Any,
+        y: Any,
+        predict: Any,
+        w: Any,
+        partly_labelled: bool,
+        receipts: Sequence[Receipt] | None = None,
+    ) -> Answers:
         with self._lock:
             core = self._core
             core.prepare()
             batch = Batch(core.encoder, X, y, w, partly_labelled, pruning.room_for_classes(core))
+            exchange = None
+            if receipts is not None and self._longest_receipt:
+                exchange = Exchange(receipts, batch.count, self._longest_receipt)
             classes = [*core.schema.classes, *batch.classes]
             steps = batch.begin(predict)
             run = core.run
@@ -113,11 +138,14 @@ class StreamingClassifier(base.Classifier):
             for rows in batch.segments():
                 first = done
                 done += rows.count
+                if exchange:
+                    exchange.attach(rows, first)
                 run(rows.follow(steps, first))
                 if is_learning and core.schema.full:
                     pruning.thin(core)
             core.is_sound = True
-            return Answers(classes, steps.probabilities, steps.known, steps.best)
+            issued = exchange.issued() if exchange else None
+            return Answers(classes, steps.probabilities, steps.known, steps.best, issued)
 
     def check(self, X: Any, y: Any = None) -> None:
         """Raise `BadRows` if `process` would."""

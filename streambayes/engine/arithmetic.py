@@ -3,12 +3,17 @@
 import math
 from typing import Any
 
+import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from streambayes.engine.compiler import hot_kernel
 
 TINY = 1e-300
+single: Any = np.float32
+plain: Any = np.int64
+"""A constant as an ordinary argument. Numba would otherwise compile a kernel for each value."""
 _LN2 = math.log(2)
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # the bits of sqrt(1/2)
 _LN2_PARTS = (0.693145751953125, 1.42860682030941723212e-6)  # the first times k is exact
@@ -114,3 +119,33 @@ def dot(a: Any, b: Any, n: int, first: int = 0) -> float:
     for i in range(first, n):
         total += a[i] * b[i]
     return total
+
+
+@hot_kernel
+def rough_exp(x: Any) -> Any:
+    """e^x for a single-precision x <= 0, to about five digits, and never below e^-30.
+
+    It is the 64th power of a series in x / 64, which vectorises as the C library's does not.
+    """
+    one = np.float32(1)
+    x = (x if x > np.float32(-30) else np.float32(-30)) * np.float32(1 / 64)
+    power = one + x * (one + x * (np.float32(1 / 2) + x * (np.float32(1 / 6) + x / np.float32(24))))
+    for _ in range(6):
+        power *= power
+    return power
+
+
+@intrinsic
+def _add_four(_: Any, total: Any, addend: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        pointer = ir.VectorType(ir.FloatType(), 4).as_pointer()
+        target, source = (builder.bitcast(builder.extract_value(a, 0), pointer) for a in args)
+        summed = builder.fadd(builder.load(target, align=4), builder.load(source, align=4))
+        builder.store(summed, target, align=4)
+        return context.get_dummy_value()
+
+    return types.none(total, addend), emit
+
+
+add_four: Any = _add_four
+"""`total += addend` in one instruction, for two vectors of four single-precision floats."""

@@ -2,7 +2,7 @@
 
 import math
 
-from streambayes.engine.arithmetic import log
+from streambayes.engine.arithmetic import log, smaller
 from streambayes.engine.compiler import inlined, kernel
 from streambayes.engine.fields import Part, Vector
 from streambayes.evidence.component import Component
@@ -10,34 +10,32 @@ from streambayes.evidence.state import State, Step
 from streambayes.evidence.terms import Terms, add_terms
 from streambayes.inputs.row import Row
 from streambayes.statistics.histograms import Histograms, find_bins, learn_histograms
+from streambayes.statistics.prior import Prior
 from streambayes.statistics.scales import Scales, learn_scales, standardise
 
 
 @kernel
 def add_odds(
-    terms: Terms, histograms: Histograms, tallied: Vector, row: Row, unit: float, role: int
+    terms: Terms,
+    row: Row,
+    prior: Prior,
+    bins: Vector,
+    by_bin: Vector,
+    by_cell: Vector,
+    unit: float,
+    role: int,
 ) -> None:
-    """ln((count + P(c)) / P(c)). Four roles: bins ever and lately, categories ever and lately."""
-    bins = add_terms(terms, row.numeric, row.numbers, role)
-    recent_bins = add_terms(terms, row.numeric, row.numbers, role + 1)
-    categories = add_terms(terms, row.categorical, row.categories, role + 2)
-    recent_categories = add_terms(terms, row.categorical, row.categories, role + 3)
-    binned = histograms.binned
-    binned_lately = histograms.binned_lately
-    lately = histograms.lately
-    per_unit = 1 / unit
+    """ln((count + P(c)) / P(c)) for each number's bin and, in the next role, each category."""
+    numbers = add_terms(terms, row.numeric, row.numbers, role)
+    categories = add_terms(terms, row.categorical, row.categories, role + 1)
     for c in range(terms.classes):
         evidence = terms.evidence[c]
         for j in range(row.numbers):
-            a = row.numeric[j]
-            b = histograms.bin[j]
-            evidence[bins + j] = binned[a, b, c] * per_unit
-            evidence[recent_bins + j] = binned_lately[a, b, c]
+            evidence[numbers + j] = by_bin[row.numeric[j], bins[j], c]
         for j in range(row.categories):
-            evidence[categories + j] = tallied[row.category[j], c] * per_unit
-            evidence[recent_categories + j] = lately[row.category[j], c]
-        per_chance = math.exp(-evidence[0]) if evidence[0] > -50 else math.exp(50)
-        for k in range(bins, terms.count):
+            evidence[categories + j] = by_cell[row.category[j], c]
+        per_chance = math.exp(smaller(-prior.log_share[c], 50.0)) / unit
+        for k in range(numbers, terms.count):
             evidence[k] = log(1 + evidence[k] * per_chance)
 
 
@@ -48,9 +46,23 @@ class OddsState(State):
 
 @inlined
 def _score(state: OddsState, role: int) -> None:
-    standardise(state.scales, state.row)
-    find_bins(state.histograms, state.scales.z, state.row.numbers)
-    add_odds(state.terms, state.histograms, state.tallies.count, state.row, state.prior.unit, role)
+    row = state.row
+    prior = state.prior
+    counts = state.histograms
+    standardise(state.scales, row)
+    find_bins(counts, state.scales.z, row.numbers)
+    add_odds(
+        state.terms, row, prior, counts.bin, counts.binned, state.tallies.count, prior.unit, role
+    )
+
+
+@inlined
+def _score_recent(state: OddsState, role: int) -> None:
+    row = state.row
+    counts = state.histograms
+    add_odds(
+        state.terms, row, state.prior, counts.bin, counts.binned_lately, counts.lately, 1.0, role
+    )
 
 
 @inlined
@@ -65,9 +77,7 @@ def _learn(state: OddsState, step: Step) -> None:
     learn_scales(state.scales, row, step.weight)
 
 
-ODDS = Component(
-    OddsState,
-    attribute_roles=("bins", "recent_bins", "category_odds", "recent_category_odds"),
-    score=_score,
-    learn=_learn,
+ODDS = Component(OddsState, attribute_roles=("bins", "category_odds"), score=_score, learn=_learn)
+RECENT_ODDS = Component(
+    needs=(ODDS,), attribute_roles=("recent_bins", "recent_category_odds"), score=_score_recent
 )

@@ -11,6 +11,7 @@ from streambayes.engine.fields import Part, Scalar, Use
 from streambayes.evidence.terms import Terms
 from streambayes.inputs.row import Row
 from streambayes.inputs.rows import Rows
+from streambayes.inputs.schema import Schema
 from streambayes.statistics.absences import Absences, learn_absences
 from streambayes.statistics.census import Census, learn_census
 from streambayes.statistics.coverage import Coverage, learn_coverage
@@ -36,6 +37,9 @@ class State(Block):
     def cover(self, joint: list[int]) -> None:
         """Learn which attributes lie along the axis "joint", after any change of sizes."""
 
+    def follow(self, schema: Schema) -> None:
+        """Take note of the schema's names, after any change to it or to the sizes."""
+
     def precompute(self, rows: Rows, run_first: Callable[[], None]) -> None:
         """Work ahead, where that is faster, on a table that is only to be predicted."""
 
@@ -58,6 +62,7 @@ class Step(NamedTuple):
     rows: Rows
     row_number: int  # among `rows`
     repeat: int  # 0 for a row's first step
+    is_asked: bool  # whether this step answers
     label: int  # the class to learn, or -1
     weight: float
     amount: float  # `weight` in the prior's current unit; 0 until the statistics learn

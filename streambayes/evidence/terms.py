@@ -100,16 +100,16 @@ def combine(terms: Terms) -> None:
 
 
 @kernel
-def limit_terms(terms: Terms, floor: float) -> None:
-    """Shift each term so that its best class scores 0, and stop it at `-floor`."""
+def limit_terms(terms: Terms, first: int, floor: float) -> None:
+    """Shift each term from `first` on so that its best class scores 0, and stop it at `-floor`."""
     top = terms.top
-    for k in range(terms.count):
+    for k in range(first, terms.count):
         top[k] = -math.inf
     for c in range(terms.classes):
         evidence = terms.evidence[c]
-        for k in range(terms.count):
+        for k in range(first, terms.count):
             top[k] = larger(evidence[k], top[k])
     for c in range(terms.classes):
         evidence = terms.evidence[c]
-        for k in range(terms.count):
+        for k in range(first, terms.count):
             evidence[k] = larger(evidence[k] - top[k], -floor)

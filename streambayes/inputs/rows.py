@@ -8,6 +8,8 @@ from streambayes.engine.block import Block
 from streambayes.engine.fields import Array, Scalar, Vector
 from streambayes.inputs.codes import BAG, NUMBER, code_of, index_of, tag_of
 
+HELD, EXCHANGED, DISCARDED = range(3)  # receipts stay in the model, go to the caller, or neither
+
 
 def _leading_run(codes: Vector) -> int:
     """How many of the first codes are numbers of consecutive attributes."""
@@ -64,6 +66,13 @@ class Rows(Block):
     probabilities = Array("rows", "classes")
     known = Array("rows", dtype=np.int32)
     best = Array("rows", dtype=np.int32)
+
+    receipts = Scalar(int)  # what becomes of them; the arrays are those of an `Exchange`
+    given = Array("floats", dtype=np.float32)
+    given_start = Array("rows", dtype=np.int64)
+    issued = Array("floats", dtype=np.float32)
+    issued_end = Array("rows", dtype=np.int64)
+    issued_floats = Array(1, dtype=np.int64)
 
     is_measured = Scalar(int)
     distances = Array("rows", "classes")  # squared, from each class's ellipsoid; or NaN

@@ -13,7 +13,7 @@ from streambayes.engine.fields import Array, Vector, scratch
 from streambayes.inputs.row import Row
 from streambayes.statistics.prior import Prior
 
-_BINS = 16
+BINS = 16
 _KEEP = 0.9  # of a value's recent counts, each time that value is learned
 _SLOWEST_RATE = 0.002
 
@@ -21,8 +21,8 @@ _SLOWEST_RATE = 0.002
 class Histograms(Block):
     """The counts of categories ever are the tallies', so are not repeated here."""
 
-    binned = Array("attributes", _BINS, "classes", decays=True, stored="binned")
-    binned_lately = Array("attributes", _BINS, "classes", stored="binned_lately")
+    binned = Array("attributes", BINS, "classes", decays=True, stored="binned")
+    binned_lately = Array("attributes", BINS, "classes", stored="binned_lately")
     lately = Array("cells", "classes", stored="lately")
     gain = Array("attributes", stored="gain")
     """How much probability an attribute by itself adds to the right class, on average."""
@@ -45,7 +45,7 @@ def find_bins(histograms: Histograms, z: Vector, n: int) -> None:
     """Cut at equal steps of a squashed z-score, which gives a normal attribute even bins."""
     for j in range(n):
         squashed = 0.5 + 0.4999 * z[j] / math.sqrt(1.4 + z[j] * z[j])
-        histograms.bin[j] = np.int64(_BINS * squashed + 1e-6) & (_BINS - 1)
+        histograms.bin[j] = np.int64(BINS * squashed + 1e-6) & (BINS - 1)
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from streambayes.engine.arithmetic import larger
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Array, Scalar, Use
@@ -64,3 +65,12 @@ def remember(memory: Memory, row: Row, classes: int, label: int) -> None:
     for j in range(row.categories):
         if row.categorical[j] < LEADING:
             categories[row.categorical[j], slot] = row.category[j]
+
+
+@kernel
+def has_forgotten(memory: Memory, classes: int) -> bool:
+    """Whether any class has had more rows than its ring holds."""
+    most = 0
+    for c in range(classes):
+        most = larger(memory.pushed[c], most)
+    return most > ring_size(classes)

@@ -42,7 +42,8 @@ def test_a_loaded_model_goes_on_exactly(make, rows, half_life, tmp_path):
 def test_version_1_files_open_whole(series, name):
     recorded = json.loads((FIXTURES / f"{series}.json").read_text())
     model = sb.load(FIXTURES / f"{series}-{name}.model")
-    assert_same_answers(prequential(model, recorded["rows"]), recorded["answers"][name], 1e-7)
+    tolerance = 1e-4 if name == "adaptive" else 1e-7  # no expert now goes below e^-12
+    assert_same_answers(prequential(model, recorded["rows"]), recorded["answers"][name], tolerance)
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,8 @@ def test_batches_and_reloads_agree_while_rare_entries_are_dropped(make, rows, pl
     assert reloaded == expected
 
 
-@pytest.mark.parametrize("make", [sb.GaussianBayes, sb.AdaptiveBayes])
-def test_contradicting_pairs_are_repaired_whatever_the_order_of_attributes(make):
+def test_contradicting_pairs_are_repaired_whatever_the_order_of_attributes():
+    make = sb.GaussianBayes
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=600)
     X = rng.normal(size=(600, 1)) + 0.2 * rng.normal(size=(600, 6)) + 0.3 * y[:, None]

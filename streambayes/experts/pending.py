@@ -1,0 +1,151 @@
+"""The receipts of rows that were predicted and not yet learned, found by the rows' values.
+
+It is a hash table of bounded size. When a bucket is full, the receipt that goes is the one whose
+age times a random number of its own is largest, so that some outlast any delay.
+"""
+
+import math
+
+import numpy as np
+
+from streambayes.engine.arithmetic import plain
+from streambayes.engine.block import Block
+from streambayes.engine.chance import fraction_of, scramble
+from streambayes.engine.compiler import hot_kernel, kernel
+from streambayes.engine.fields import Array, Extent, Scalar, Vector
+from streambayes.experts.receipts import HEADER, LONGEST_RECEIPT, copy_receipt, length_of
+from streambayes.inputs.row import Row
+
+_WAYS = 8  # slots in a bucket
+_MOST_SLOTS = 2**17
+_MOST_FLOATS = 2**22
+_MOST_NEWCOMERS = 12  # categories and words of one row that became known while it waited
+_KEY_BITS = 2**60 - 1
+
+
+class Pending(Block):
+    room = Extent("receipts", stored="room", start=_WAYS)
+    width = Extent("receipt_width", stored="width", start=HEADER)
+    slots = Scalar(int, start=_WAYS, upto="receipts", stored="slots")  # in use: a power of two
+    held = Scalar(int, stored="held")
+    now = Scalar(int, stored="now")  # counts receipts
+    latest = Scalar(int, stored="latest")  # the key of the last row, if nothing was learned since
+    key = Array("receipts", dtype=np.int64, stored="key")
+    time = Array("receipts", dtype=np.int64, stored="time")  # 0 for a free slot
+    receipt = Array("receipts", "receipt_width", dtype=np.float32, stored="receipt")
+
+    def is_consistent(self) -> bool:
+        is_power = self.slots >= _WAYS and self.slots.bit_count() == 1
+        return is_power and self.width <= LONGEST_RECEIPT
+
+
+@hot_kernel
+def _cell_of(row: Row, j: int) -> int:
+    return row.category[j] if j < row.categories else row.word[j - row.categories]
+
+
+@kernel
+def key_of(row: Row, serial: Vector) -> int:
+    """A sum of hashes, so that the order of the values does not matter and any can be taken out."""
+    key = 1
+    for j in range(row.numbers):
+        bits = int(np.float64(row.value[j]).view(np.int64))
+        key += scramble(scramble(row.numeric[j]) ^ bits)
+    for j in range(row.categories + row.bag_start[row.bags]):
+        key += scramble(serial[_cell_of(row, j)])
+    return key & _KEY_BITS
+
+
+@hot_kernel
+def _bucket(pending: Pending, key: int) -> int:
+    return key & (pending.slots - _WAYS)
+
+
+@kernel
+def _spread_out(pending: Pending) -> None:
+    """Take up twice the slots, into which each bucket splits."""
+    half = pending.slots
+    pending.slots *= 2
+    for slot in range(half):
+        if pending.time[slot] and pending.key[slot] & half:
+            pending.key[slot + half] = pending.key[slot]
+            pending.time[slot + half] = pending.time[slot]
+            pending.time[slot] = 0
+            for i in range(pending.width):
+                pending.receipt[slot + half, i] = pending.receipt[slot, i]
+
+
+@kernel
+def hold(pending: Pending, key: int, receipt: Vector) -> None:
+    """Keep a receipt that fits `width`. Asking for one row twice running leaves only one."""
+    if key == pending.latest:
+        return
+    if 2 * pending.slots <= pending.room:
+        _spread_out(pending)
+    pending.now += 1
+    pending.latest = key
+    first = chosen = _bucket(pending, key)
+    worst = -1.0
+    for slot in range(first, first + _WAYS):
+        age = pending.now - pending.time[slot] if pending.time[slot] else math.inf
+        staleness = age * fraction_of(scramble(pending.time[slot]))
+        if staleness > worst:
+            chosen = slot
+            worst = staleness
+    pending.held += pending.time[chosen] == 0
+    pending.key[chosen] = key
+    pending.time[chosen] = pending.now
+    for i in range(length_of(receipt)):
+        pending.receipt[chosen, i] = receipt[i]
+    can_grow = pending.room < _MOST_SLOTS and 2 * pending.room * pending.width <= _MOST_FLOATS
+    if 2 * pending.held > pending.room and can_grow:
+        pending.room *= 2
+
+
+@kernel
+def _find(pending: Pending, key: int) -> int:
+    """Of several receipts for equal rows, the one that was just given, or else the oldest."""
+    first = _bucket(pending, key)
+    found = -1
+    for slot in range(first, first + _WAYS):
+        if pending.time[slot] and pending.key[slot] == key:
+            if key == pending.latest and pending.time[slot] == pending.now:
+                return slot
+            if found < 0 or pending.time[slot] < pending.time[found]:
+                found = slot
+    return found
+
+
+@kernel
+def redeem(pending: Pending, row: Row, serial: Vector, receipt: Vector) -> bool:
+    """Move the receipt of the row in hand into `receipt`, if there is one.
+
+    Categories and words that were unknown when it was predicted are not in its key. They are the
+    newest, so they are taken out of the key one by one. A row with no match that comes straight
+    after the only prediction is taken to be that row, as changed by a pipeline's scaler.
+    """
+    if not pending.held:
+        return False
+    key = key_of(row, serial)
+    slot = _find(pending, key)
+    cells = row.categories + row.bag_start[row.bags]
+    limit = _KEY_BITS
+    for _ in range(_MOST_NEWCOMERS):
+        newest = 0
+        for j in range(cells if slot < 0 else 0):
+            number = serial[_cell_of(row, j)]
+            newest = number if newest < number < limit else newest
+        if not newest:
+            break
+        for j in range(cells):
+            key -= scramble(newest) * (serial[_cell_of(row, j)] == newest)
+        key &= _KEY_BITS
+        limit = newest
+        slot = _find(pending, key)
+    if slot < 0 and pending.latest and pending.held == 1:
+        slot = _find(pending, pending.latest)
+    if slot < 0:
+        return False
+    pending.time[slot] = 0
+    pending.held -= 1
+    return copy_receipt(pending.receipt[slot], plain(0), pending.width, receipt)

@@ -1,0 +1,1 @@
+"""The expert that boosts trees on a sliding window of rows."""
