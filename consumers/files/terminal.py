@@ -1,5 +1,6 @@
 """What the commands draw in a terminal: a progress bar, and tables of scores."""
 
+import io
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -34,6 +35,8 @@ def tracked(data: Dataset, title: str, most_rows: int | None = None) -> Iterator
 
 def print_result(result: dict[str, Any]) -> None:
     """The tables of an evaluation."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack a class's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     models = len(result["models"])
     _print_table(scoreboard.HEADINGS, scoreboard.score_rows(result), models)
     if rare := scoreboard.rare_class(result):

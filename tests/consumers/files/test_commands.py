@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from river.datasets import Phishing
 from sklearn import metrics
 
 import streambayes as sb
@@ -173,3 +176,28 @@ def test_a_failure_changes_no_file(cli, rows, arguments, message):
     with pytest.raises(UserError, match=message):
         cli(*arguments.split())
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_predict_reads_a_category_however_it_is_written(cli, rows, payments):
+    cli("train", "data.csv", "--out", "model", "--model", "naive")
+    shouted = payments["city"].str.upper().str.normalize("NFD")
+    payments.assign(city=shouted + "\t").to_csv("new.csv", index=False)
+    untidy, clean = (cli("predict", n, "--model-file", "model") for n in ("new.csv", "data.csv"))
+    assert untidy.stdout == clean.stdout
+
+
+def test_several_files_are_one_table(cli, rows, payments):
+    payments[:100].to_csv("first.csv", index=False)
+    payments[100:].to_csv("second.csv", index=False)
+    cli("train", "first.csv", "second.csv", "--out", "model", "--model", "naive")
+    assert sb.load("model").class_counts == Counter(rows[1])
+
+
+def test_the_example_in_the_manual_prints_what_it_shows(cli):
+    page = (Path(__file__).parents[3] / "docs/files.md").read_text()
+    commands, table = re.findall(r"^```\w+\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[:2]
+    shutil.copy(Phishing().path, "sites.csv.gz")
+    shown = "".join(cli(*line.split()[1:]).stdout for line in commands.splitlines()[1:])
+    for line in table.splitlines():
+        assert " ".join(line.split()) in " ".join(shown.split())
+    assert len(pd.read_csv("predictions.csv")) == 1_250

@@ -270,3 +270,20 @@ def test_any_cell_survives_any_cut_into_blocks(read, monkeypatch, texts, size):
     monkeypatch.setattr(delimited, "_LARGEST_BLOCK", size)
     frame = pd.DataFrame({"text": ["plain"] * 200 + texts, "label": "a"})
     assert read(csv(frame), request={"other_kind": "text"})[0] == records(frame)
+
+
+def test_spark_vectors_are_lists_of_numbers(read):
+    dense = {"type": 1, "size": None, "indices": None, "values": [1.0, 2.0, 3.0]}
+    sparse = {"type": 0, "size": 3, "indices": [2], "values": [5.0]}
+    rows, _ = read(parquet(pa.table({"features": [dense, sparse, None], "label": [0.0, 1.0, 1.0]})))
+    assert [row["features"] for row in rows] == [[1, 2, 3], [0, 0, 5], None]
+    assert repr([row["label"] for row in rows]) == "[0, 1, 1]"
+
+
+def test_a_json_field_may_change_its_type_from_block_to_block(read, monkeypatch):
+    monkeypatch.setattr(json_records, "_BLOCK_CHARACTERS", 50)
+    early = [{"tags": "a", "n": 1, "label": 0}] * 9
+    late = [{"tags": ["a", "b"], "n": 0.5, "label": "0"}] * 9
+    rows, _ = read(lines([*early, *late]))
+    assert rows[0] == {"tags": ["a"], "n": 1, "label": "0"}
+    assert rows[-1] == late[-1]
