@@ -1,4 +1,4 @@
-"""The long fault run: three workers of both clients, six partitions and late labels."""
+"""The long fault run: three brokers, three workers of both clients, and late labels."""
 
 import time
 
@@ -6,9 +6,9 @@ from benchmarks.measure import print_table
 from tests.consumers.worker.fault_run import FAULTS, fault_run
 
 
-def main(events: int = 1_000_000, faults: int = 50, seed: int = 0) -> None:
+def main(events: int = 200_000, faults: int = 200, seed: int = 0) -> None:
     began = time.monotonic()
-    run, plan = fault_run(events, faults, seed)
+    run, plan = fault_run(events, faults, seed, replicated=True)
     print_table(
         f"Seed {seed}. Each id was predicted once, and the exported counts, means and covariances "
         "equal those of a single pass.",
@@ -19,6 +19,7 @@ def main(events: int = 1_000_000, faults: int = 50, seed: int = 0) -> None:
             ["dead letters", run.malformed],
             ["labels learned", int(sum(run.expected.class_counts.values()))],
             *([f"fault: {fault.replace('_', ' ')}", plan[fault]] for fault in FAULTS),
+            ["% of the state's offsets compacted away", 100 * run.compacted],
             ["seconds", time.monotonic() - began],
         ],
     )

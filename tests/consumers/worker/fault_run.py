@@ -9,8 +9,10 @@ from contextlib import closing
 from itertools import cycle
 
 import msgspec
+from confluent_kafka import admin
 
 import streambayes as sb
+from tests.broker.cluster import Cluster
 from tests.broker.server import Broker
 from tests.consumers.worker.stage import Stage, assert_same_statistics, examples, learn
 
@@ -20,11 +22,22 @@ SESSION_MS = 3000
 WORKERS = 3
 SLICE = 100
 LABEL_DELAY_SLICES = 5
+# Tombstones and transaction markers must still outlast a restore.
+FAST_COMPACTION = {
+    "segment.ms": "3000",
+    "min.cleanable.dirty.ratio": "0.01",
+    "delete.retention.ms": "20000",
+}
 
 
 class FaultRun:
-    def __init__(self, broker, stage, seed):
-        self._broker, self._stage = broker, stage
+    def __init__(self, brokers, stage, seed):
+        self._brokers = brokers
+        self._stage = stage
+        self._restarter = ThreadPoolExecutor(1)
+        self._restart = self._restarter.submit(lambda: None)
+        self._compacted_topics = []
+        self.compacted = None
         self._seed, self._random = seed, random.Random(seed)
         self._clients = cycle(("confluent", "kafka-python"))
         self._workers = []
@@ -77,7 +90,38 @@ class FaultRun:
         worker.send_signal(signal.SIGCONT)
 
     def restart_broker(self):
-        self._broker.restart()
+        """The other faults go on while one broker of several is down."""
+        self._restart.result()
+        self._restart = self._restarter.submit(self._random.choice(self._brokers).restart)
+        if len(self._brokers) == 1:
+            self._restart.result()
+
+    def speed_up_compaction(self):
+        kafka = self._stage.admin
+        entries = [
+            admin.ConfigEntry(key, value, incremental_operation=admin.AlterConfigOpType.SET)
+            for key, value in FAST_COMPACTION.items()
+        ]
+        for name in self._stage.settings().internal_topics:
+            if name not in kafka.list_topics().topics:
+                continue
+            topic = admin.ConfigResource("TOPIC", name, incremental_configs=entries)
+            if kafka.describe_configs([topic])[topic].result()["cleanup.policy"].value == "compact":
+                kafka.incremental_alter_configs([topic])[topic].result()
+                self._compacted_topics.append(name)
+
+    def compacted_share(self):
+        """Of all offsets of the compacted topics, the share that no longer has a record."""
+        ends = Counter()
+        kept = 0
+        for topic in self._compacted_topics:
+            for message in self._stage.read(topic):
+                ends[topic, message.partition()] = message.offset() + 1
+                kept += 1
+        return 1 - kept / ends.total()
+
+    def close(self):
+        self._restarter.shutdown()
 
     def _take_one(self):
         return self._workers.pop(self._random.randrange(len(self._workers)))
@@ -85,17 +129,20 @@ class FaultRun:
     def run(self, events, faults):
         rounds = range(-(-faults // len(FAULTS)))
         plan = [f for _ in rounds for f in self._random.sample(FAULTS, len(FAULTS))][:faults]
+        self.join()
+        self.speed_up_compaction()
         with ThreadPoolExecutor(1) as feeder:
             for fault in plan:
                 while len(self._workers) < WORKERS:
                     self.join()
                 over = []
                 fed = feeder.submit(self.feed, events // faults, over.__len__)
-                time.sleep(self._random.uniform(0.5, 2))
+                time.sleep(self._random.uniform(0.3, 1))
                 getattr(self, fault)()
-                time.sleep(self._random.uniform(0, 1))
+                time.sleep(self._random.uniform(0, 0.5))
                 over.append(True)
                 fed.result()
+        self._restart.result()
         self._stage.send("labels", [label for late in self._late for label in late])
         last = self._stage.spawn("run", "--until-idle")
         assert last.wait(300) == 0, last.output
@@ -116,16 +163,20 @@ class FaultRun:
         assert totals.labels == sum(self.expected.class_counts.values())
 
 
-def fault_run(events, faults, seed):
+def fault_run(events, faults, seed, replicated=False):
     """Raises AssertionError if a guarantee is broken. Returns the run, and its faults by kind."""
     tables = {"kafka": {"session_timeout_ms": SESSION_MS}, "model": {"kind": "gaussian"}}
-    with Broker() as broker, closing(Stage(broker.address, 6, 4, **tables)) as stage:
-        run = FaultRun(broker, stage, seed)
+    kafka = Cluster() if replicated else Broker()
+    with kafka, closing(Stage(kafka.address, 6, 4, **tables)) as stage:
+        run = FaultRun(kafka.brokers if replicated else [kafka], stage, seed)
         try:
             plan = run.run(events, faults)
             run.check()
+            run.compacted = run.compacted_share()
         except Exception as error:
-            for number, process in enumerate(stage.processes):
+            for number, process in list(enumerate(stage.processes))[-8:]:
                 error.add_note(f"The log of worker {number} ends:\n{process.output[-1500:]}")
             raise
+        finally:
+            run.close()
     return run, plan

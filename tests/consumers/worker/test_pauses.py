@@ -5,11 +5,12 @@ import signal
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 from tests.consumers.worker import pausing
-from tests.consumers.worker.stage import examples, wait_for
+from tests.consumers.worker.stage import Stage, examples, wait_for
 
 # The last client id gets the second partition. So its peer has another transactional id, and only
 # the group's generation can fence it.
@@ -38,7 +39,8 @@ def test_a_pause_at_every_phase_repeats_and_loses_nothing(make_stage, client_nam
         return all(f"{phase}: serving" in since for phase in stages)
 
     with ExitStack() as running:
-        peers = [running.enter_context(stage.running()) for stage in stages.values()]
+        with ThreadPoolExecutor(len(stages)) as pool:
+            peers = list(pool.map(running.enter_context, map(Stage.running, stages.values())))
         own = {"client": client_name, "options": LAST_ID[client_name]}
         settings = {p: s.tables | {"kafka": s.tables["kafka"] | own} for p, s in stages.items()}
         command = [sys.executable, Path(pausing.__file__), json.dumps(settings)]
