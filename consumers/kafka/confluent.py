@@ -121,6 +121,13 @@ def _code(error: ck.KafkaError) -> int:
     return INVALID_RECORD if beside_invalid else error.code()
 
 
+def _headers(message: Any) -> Headers | None:
+    try:
+        return message.headers()
+    except (SystemError, UnicodeDecodeError):  # a name is not UTF-8
+        return None
+
+
 def _native(partitions: Iterable[Partition]) -> list[ck.TopicPartition]:
     return [ck.TopicPartition(*partition) for partition in partitions]
 
@@ -189,7 +196,7 @@ class Consumer(_Handle):
                 keys=list(map(message.key, run)),
                 values=list(map(message.value, run)),
                 times=[time for _, time in map(message.timestamp, run)],
-                headers=list(map(message.headers, run)) if self._member else (),
+                headers=list(map(_headers, run)) if self._member else (),
             )
             batches.append(records)
         return batches

@@ -29,6 +29,7 @@ from consumers.kafka.client import (
 from consumers.kafka.errors import (
     ADVICE,
     Interrupted,
+    Refused,
     Unreachable,
     bad_options,
     committing,
@@ -187,7 +188,13 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
 
     def poll(self, limit: int, timeout: float) -> list[Records]:
         with self._trying(self._reading):
-            found = self._handle.poll(timeout * 1000, limit)
+            try:
+                found = self._handle.poll(timeout * 1000, limit)
+            except (errors.CorruptRecordError, errors.UnsupportedCodecError) as error:
+                raise Refused(
+                    f"cannot {self._reading}: kafka-python cannot parse a record; "
+                    f'try kafka.client = "confluent" ({error})'
+                ) from None
         return [
             Records(
                 Partition(*partition),

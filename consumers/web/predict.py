@@ -30,6 +30,7 @@ class Prediction(BaseModel):
     probabilities: dict[str, float]
     decision: Annotated[Label | None, Field(description="Of least risk, if a loss is set.")] = None
     risks: dict[str, float] = {}
+    features: Annotated[dict[str, Any], Field(description="Those in `messages.copy`.")] = {}
     explanation: Annotated[
         dict[str, dict[str, float]],
         Field(description="By class, what the prior and each attribute add to its score."),
@@ -78,7 +79,7 @@ def _answer(served: Served, decoder: Decoder, body: bytes, explain: bool) -> byt
     limit = MAX_EXPLAINED if explain else MAX_EVENTS
     if len(values) > limit:
         raise HTTPException(413, f"send at most {limit} events at a time")
-    events = decoder.events(values)
+    events = decoder.events(values, every_row=True)
     if events.rejected:
         raise _unusable(events.rejected, many)
     try:
@@ -86,7 +87,7 @@ def _answer(served: Served, decoder: Decoder, body: bytes, explain: bool) -> byt
     except sb.BadRows as error:
         raise _unusable({i: ("bad_value", why) for i, why in error.reasons.items()}, many) from None
     decisions = risk.decide(answers, events.features) if risk else None
-    replies = encode_predictions(events.ids, answers, decisions)
+    replies = encode_predictions(events.ids, answers, decisions, copied=events.copied)
     if explain:
         replies = [
             reply[:-1] + b',"explanation":' + _explanation(model, features) + b"}"

@@ -30,7 +30,9 @@ class Worker:
         self._settings = settings
         self._observer = observer
         self._definitions = Definitions(settings)
-        self._decoder = Decoder(settings.messages, settings.registry)
+        self._decoder = Decoder(
+            settings.messages, settings.registry, settings.topics.events, settings.topics.labels
+        )
         self._stopping = threading.Event()
         self._keyed_topics: set[str] = set()
         self._has_connected = False

@@ -4,7 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from consumers.messages import Rejection
+from consumers.kafka.client import Headers
+from consumers.messages import Rejection, header_bytes, passed_headers
 from consumers.settings import Settings
 from consumers.worker.columns import pick
 from consumers.worker.observer import Observer
@@ -26,6 +27,7 @@ class Outbox:
     def __init__(self, settings: Settings, observer: Observer, keyed_topics: Collection[str]):
         self.outputs: list[Output] = []
         self._topics = settings.topics
+        self._message_settings = settings.messages
         self._max_size = settings.kafka.max_record_bytes - HEADROOM
         self._observer = observer
         self._keyed_topics = keyed_topics
@@ -43,12 +45,18 @@ class Outbox:
                 _key_for(id_, messages, position) if key is None else key
                 for key, id_, position in zip(keys, predicted.ids, predicted.positions, strict=True)
             ]
-        fitting = self._fitting(keys, values)
+        headers = passed_headers(
+            pick(messages.headers, predicted.positions), self._message_settings
+        )
+        fitting = self._fitting(keys, values, headers)
         if len(fitting) < len(values):
             left_out = set(predicted.positions) - set(pick(predicted.positions, fitting))
             self.add_dead_letters(messages.dead_letters(dict.fromkeys(left_out, TOO_LARGE)))
         topic = self._topics.predictions
-        self.outputs.append(Output(topic, pick(keys, fitting), pick(values, fitting)))
+        headers = headers and pick(headers, fitting)
+        self.outputs.append(
+            Output(topic, pick(keys, fitting), pick(values, fitting), None, headers)
+        )
         self._event_times += messages.times[:: len(messages.times) // LATENCY_SAMPLES + 1]
 
     def add_dead_letters(self, letters: Iterable[DeadLetter]) -> None:
@@ -76,11 +84,15 @@ class Outbox:
             log.warning("%d %s", count, what)
         self._committed_losses.clear()
 
-    def _fitting(self, keys: list[bytes | None], values: list[bytes]) -> range | list[int]:
+    def _fitting(
+        self, keys: list[bytes | None], values: list[bytes], headers: list[Headers | None] | None
+    ) -> range | list[int]:
         longest_key = max(map(len, filter(None, keys)), default=0)
-        if longest_key + max(map(len, values)) <= self._max_size:
+        extras = list(map(header_bytes, headers)) if headers else [0] * len(values)
+        if longest_key + max(map(len, values)) + max(extras) <= self._max_size:
             return range(len(values))
-        sizes = [len(key or b"") + len(value) for key, value in zip(keys, values, strict=True)]
+        records = zip(keys, values, extras, strict=True)
+        sizes = [len(key or b"") + len(value) + extra for key, value, extra in records]
         return [number for number, size in enumerate(sizes) if size <= self._max_size]
 
     def _as_record(self, letter: DeadLetter) -> Output:
@@ -102,6 +114,9 @@ class Outbox:
             key = key and key[:MAX_DEAD_KEY]
             value = value[: self._max_size - MAX_DEAD_KEY]
         encoded = [(name, str(text).encode(errors="replace")) for name, text in headers.items()]
+        (passed,) = passed_headers([letter.headers], self._message_settings) or [None]
+        if passed and len(key or b"") + len(value) + header_bytes(passed) <= self._max_size:
+            encoded = passed + encoded
         return Output(topic, [key], [value], None, [encoded])
 
 

@@ -34,9 +34,9 @@ class Pipeline:
 
         decoded = decode(found, self.layout.roles, self.decoder)
         predicted = predict(decoded.event_messages, decoded.events, lineup, self.observer, settings)
-        labels = screen(
-            decoded.label_messages, decoded.labels, lineup.served.model, settings.model.classes
-        )
+        model, classes = lineup.served.model, settings.model.classes
+        labels = screen(decoded.label_messages, decoded.labels, model, classes)
+        labels += screen(decoded.event_messages, decoded.events.late, model, classes)
         joined = self.join.process(decoded.parcels, predicted.pending, labels.arrivals)
         refused = learn(joined.matches, lineup, self.observer)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, compress
 from typing import Any, NamedTuple
 
-from consumers.kafka.client import Partition, Records
+from consumers.kafka.client import Headers, Partition, Records
 from consumers.messages import Decoder, Events, Labels, Rejection
 from consumers.worker.columns import pick
 from consumers.worker.join.records import Parcel, decode_parcel
@@ -17,6 +17,7 @@ class DeadLetter(NamedTuple):
     offset: int
     key: bytes | None
     value: bytes
+    headers: Headers | None
     rejection: Rejection
 
 
@@ -42,8 +43,9 @@ class Messages:
         return [stamp if 0 <= stamp < now else now for stamp in pick(self.times, positions)]
 
     def dead_letters(self, rejected: Mapping[int, Rejection]) -> list[DeadLetter]:
+        columns = (self.partitions, self.offsets, self.keys, self.values, self.headers)
         return [
-            DeadLetter(self.partitions[at], self.offsets[at], self.keys[at], self.values[at], why)
+            DeadLetter._make([*(column[at] for column in columns), why])
             for at, why in rejected.items()
         ]
 
@@ -64,9 +66,9 @@ def decode(found: Sequence[Records], roles: Mapping[str, str], decoder: Decoder)
         return Messages([records for records in found if roles[records.partition.topic] == role])
 
     event_messages = with_role("events")
-    events = decoder.events(event_messages.values)
+    events = decoder.events(event_messages.values, event_messages.keys, event_messages.headers)
     label_messages = with_role("labels")
-    labels = decoder.labels(label_messages.values)
+    labels = decoder.labels(label_messages.values, label_messages.keys, label_messages.headers)
     dead_letters = event_messages.dead_letters(events.rejected)
     dead_letters += label_messages.dead_letters(labels.rejected)
     parcels = _parcels(with_role("join"))

@@ -1,7 +1,8 @@
 """Which labels may be learned."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import streambayes as sb
 from consumers.messages import Labels, Rejection
@@ -13,9 +14,15 @@ from streambayes.inputs.values import as_category
 NOT_LISTED = Rejection("bad_label", "the label is not one of model.classes")
 
 
-class Screened(NamedTuple):
+@dataclass
+class Screened:
     arrivals: Arrivals
     dead_letters: list[DeadLetter]
+
+    def __add__(self, other: "Screened") -> "Screened":
+        columns = zip(self.arrivals, other.arrivals, strict=True)
+        arrivals = Arrivals._make([*mine, *theirs] for mine, theirs in columns)
+        return Screened(arrivals, self.dead_letters + other.dead_letters)
 
 
 def unlisted(labels: Sequence[Any], classes: Sequence[Any] | None) -> list[int]:

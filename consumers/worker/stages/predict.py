@@ -56,9 +56,10 @@ def predict(
 
     served = lineup.served
     decisions = served.rule.decide(answered.answers, rows) if served.rule else None
-    result.predictions = encode_predictions(result.ids, answered.answers, decisions)
+    copied = events.copied and pick(events.copied, answered.kept)
+    result.predictions = encode_predictions(result.ids, answered.answers, decisions, copied=copied)
 
-    waits = settings.awaits_labels and unlabelled > 0
+    waits = (settings.awaits_labels or events.await_labels) and unlabelled > 0
     will_be_scored = waits or unlabelled < len(rows)
     challengers = _ask_challengers(lineup, rows, labels, answered) if will_be_scored else {}
     scorecards = observer.predicted(
