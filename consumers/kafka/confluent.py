@@ -121,11 +121,16 @@ def _code(error: ck.KafkaError) -> int:
     return INVALID_RECORD if beside_invalid else error.code()
 
 
-def _headers(message: Any) -> Headers | None:
-    try:
-        return message.headers()
-    except (SystemError, UnicodeDecodeError):  # a name is not UTF-8
-        return None
+def _headers(messages: list[Any]) -> list[Headers | None]:
+    """None also where a name is not UTF-8. Asked again, such a message would give a broken list."""
+    found: list[Any] = []
+    unread = map(ck.Message.headers, messages)
+    while len(found) < len(messages):
+        try:
+            found.extend(unread)
+        except (SystemError, UnicodeDecodeError):
+            found.append(None)
+    return found
 
 
 def _native(partitions: Iterable[Partition]) -> list[ck.TopicPartition]:
@@ -196,7 +201,7 @@ class Consumer(_Handle):
                 keys=list(map(message.key, run)),
                 values=list(map(message.value, run)),
                 times=[time for _, time in map(message.timestamp, run)],
-                headers=list(map(_headers, run)) if self._member else (),
+                headers=_headers(run) if self._member else (),
             )
             batches.append(records)
         return batches

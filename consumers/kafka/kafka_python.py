@@ -41,6 +41,7 @@ from consumers.kafka.settings import KafkaSettings, reveal
 from consumers.kafka.tokens import TokenSource
 
 FLUSH_EVERY = 50_000
+JOIN_SECONDS = 2.0  # that one poll may wait for a rebalance to end
 
 # Its failures arrive here as exceptions, and its debug lines quote whole records.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
@@ -175,6 +176,7 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
         self.rebalances += 1
 
     def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
+        internals.insist_on_rejoining(self._handle)
         self.owned = None
         self.rebalances += 1
 
@@ -195,6 +197,8 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
                     f"cannot {self._reading}: kafka-python cannot parse a record; "
                     f'try kafka.client = "confluent" ({error})'
                 ) from None
+            if self._subscribed and self.owned is None:
+                internals.wait_to_join(self._handle, JOIN_SECONDS)
         return [
             Records(
                 Partition(*partition),

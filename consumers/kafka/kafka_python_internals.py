@@ -1,8 +1,10 @@
 """Every use of a private part of kafka-python. pyproject.toml caps its version for their sake."""
 
+from contextlib import suppress
 from typing import Any
 
 from kafka.consumer.fetcher import Fetcher
+from kafka.errors import KafkaTimeoutError
 
 
 def read_empty_control_batches() -> None:
@@ -12,6 +14,17 @@ def read_empty_control_batches() -> None:
 
 def _contains_abort_marker(_: Any, batch: Any) -> bool:
     return batch.is_control_batch and any(marker.abort for marker in batch)
+
+
+def insist_on_rejoining(consumer: Any) -> None:
+    """A rejoin for new partitions that outlasts its `poll` would never be taken up again."""
+    consumer._coordinator.request_rejoin()
+
+
+def wait_to_join(consumer: Any, seconds: float) -> None:
+    """A join that ends between two polls is thrown away, and starts another rebalance."""
+    with suppress(KafkaTimeoutError):
+        consumer._coordinator.ensure_active_group(timeout_ms=seconds * 1000)
 
 
 def stop_sending(producer: Any) -> None:

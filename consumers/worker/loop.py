@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 from consumers.kafka import connect
 from consumers.kafka.errors import Interrupted, RecordRefused
+from consumers.kafka.watch import Watch
 from consumers.messages import Decoder
 from consumers.settings import Settings
 from consumers.worker.connection import Connection
@@ -47,6 +48,12 @@ class Worker:
 
     def run(self, until_idle: bool = False) -> None:
         """Work until `stop`, or until caught up. Raises `UserError` where no retry can help."""
+        topics = self._settings.topics
+        inputs = [topics.events, topics.labels] if topics.labels else [topics.events]
+        with Watch(self._settings.kafka, inputs, self._observer.broker):
+            self._keep_working(until_idle)
+
+    def _keep_working(self, until_idle: bool) -> None:
         while not self._stopping.is_set():
             try:
                 with ExitStack() as resources:

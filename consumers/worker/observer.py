@@ -21,6 +21,9 @@ class Observer(Protocol):
     def ready(self, ready: bool = True) -> None:
         """Whether the worker has an assignment, and has restored its models."""
 
+    def broker(self, reachable: bool) -> None:
+        """Whether Kafka has answered lately. Unlike the others, this comes from another thread."""
+
     def serving(self, model: sb.BayesClassifier, risk: sb.MinimumRisk | None, version: int) -> None:
         """The model that answers from now on, to be read and not changed."""
 

@@ -239,7 +239,8 @@ def test_a_transaction_marker_that_compaction_has_emptied_is_read(broker, client
 def test_added_partitions_are_assigned_without_a_restart(client, admin, name, keep):
     consumer = joined(keep(client.consumer(member=True)), name)
     admin.create_partitions([NewPartitions(name, 5)])[name].result()
-    wait_for(lambda: not consumer.poll(1, 0.1) and len(consumer.owned or ()) == 5, seconds=30)
+    # These polls are too short for a rebalance, and most of the time passes between them.
+    wait_for(lambda: not consumer.poll(1, 0.001) and len(consumer.owned or ()) == 5, seconds=30)
 
 
 def test_a_topic_made_again_has_another_id_for_either_client(broker, client, admin, name, keep):

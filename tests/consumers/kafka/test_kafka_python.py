@@ -1,4 +1,7 @@
-"""The private parts of kafka-python that the adapter uses are still what it takes them for."""
+"""The private parts of kafka-python that the adapter uses are still what it takes them for.
+
+The contract's test of added partitions covers the two that finish a rebalance.
+"""
 
 import threading
 from contextlib import closing
