@@ -24,6 +24,11 @@ class Codebook(dict[Any, int]):
         self.labels: list[Label] = []
 
     def __missing__(self, label: Label) -> int:
+        from streambayes.inputs.values import twins
+
+        for twin in twins(label):  # as in a model, "0" is the class 0
+            if twin in self:
+                return self.setdefault(label, self[twin])
         self.labels.append(label)
         self[label] = len(self.labels) - 1
         return self[label]

@@ -96,6 +96,17 @@ class Core:
             pruning.thin(self)
         self.is_sound = True
 
+    def learn_pending(self, label: int) -> None:
+        """Learn the one row that the reader has just taken, but for its pending values."""
+        row = self.one_row
+        self.is_sound = False
+        self.encoder.resolve(row, (True,), 0)
+        if self.schema.grown:
+            self.make_room()
+        row.label[0] = label
+        self.run_to_end(row.address)
+        self.end_learning()
+
     def sizes(self, schema: Schema | None = None) -> dict[str, int]:
         """The size of each axis, without spare room."""
         return (schema or self.schema).sizes() | self.axes | self.state.extents()

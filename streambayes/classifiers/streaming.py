@@ -56,6 +56,8 @@ class StreamingClassifier(base.Classifier):
                 return self._learn_any(x, y, w)
             is_routine = w == 1.0 and core.is_sound and not core.needs_reviews
             if not (is_routine and core.read(core.reader, row.address, x, None)):
+                if is_routine and core.encoder.pending:
+                    return core.learn_pending(label)
                 return self._learn_any(x, y, w, was_offered=is_routine)
             row.label[0] = label
             if core.loop(core.address, row.address, None, None):

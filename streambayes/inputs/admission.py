@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from streambayes.inputs.attribute import Attribute
-from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, Kinds
+from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
 from streambayes.inputs.nested import Flat
 from streambayes.inputs.profile import Profile, is_plain_number
 from streambayes.inputs.reading import Reading
@@ -56,6 +56,8 @@ def _first_judged(name: Name, kind: str | None, value: Any) -> list[Attribute]:
     """An attribute that has been judged by its first value; none if that is missing."""
     if tidy_category(value) is None:
         return []
+    if kind == TEXT:
+        return [Attribute(0, name, Reading(TEXT))]
     attribute = Attribute(0, name, Reading(kind or CATEGORICAL), not kind, Profile())
     attribute.reading = attribute.judge(value) or attribute.reading
     attribute.trial = attribute.trial and Profile()  # the value counts once its row is encoded

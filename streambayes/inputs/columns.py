@@ -95,6 +95,18 @@ def holds_scalars(column: Column) -> bool:
     return is_simple or _is_text(kind) or types.is_decimal(kind) or types.is_null(kind)
 
 
+def holds_bags(column: Column) -> bool:
+    """Whether the type of a column shows each cell to be a list of strings."""
+    return hasattr(column, "value_lengths") and _is_text(column.values.type)
+
+
+def parts_of(column: Column) -> dict[str, Column] | None:
+    """The fields of a column of structs; None for any other column."""
+    if isinstance(column, list) or not str(column.type).startswith("struct"):
+        return None
+    return dict(zip(column.type.names, column.flatten(), strict=True))
+
+
 def _is_text(kind: Any) -> bool:
     return str(kind) in ("string", "large_string")
 

@@ -19,21 +19,22 @@ from streambayes.engine.arithmetic import smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import entry_point, hot_kernel, kernel
 from streambayes.engine.fields import Scalar, Use, scratch
-from streambayes.inputs import plans
+from streambayes.inputs import plans, text
 from streambayes.inputs.codes import NUMBER, WORD, code_of, index_of, tag_of
 from streambayes.inputs.plans import code_in, form_in
 from streambayes.inputs.rows import Rows
 from streambayes.inputs.text import LONGEST_TEXT, LONGEST_WORD, SHORT, Words
 
 MOST_WORDS = 1024  # in a row that the reader takes
+SHORTCUTS = 4096
 TO_PREDICT = object()  # says that one row's unknown words need not be listed
 
 _NUMBER_TYPES = dict.fromkeys([int, bool, np.float64, np.float32, np.int64, np.int32])
 _SCALAR_TYPES = _NUMBER_TYPES | dict.fromkeys([float, str, np.str_, Decimal, UUID, date, datetime])
-_LOWER = str.lower
+_CASEFOLD = str.casefold
 _REFUSED = -1
-_IN_WORD = np.array([chr(c).isalnum() or chr(c) == "_" for c in range(128)])
-_DOLLAR = ord("$")
+_PACKED = 9  # ASCII characters that fit an int, at 7 bits each
+_CHARACTERS = len(text.ROLES)
 
 
 class Reader(Block):
@@ -50,8 +51,11 @@ class Reader(Block):
     words_type = Scalar(int, Use.SETTING)
     number_types = Scalar(int, Use.SETTING)
     scalar_types = Scalar(int, Use.SETTING)
-    lower = Scalar(int, Use.SETTING)
+    normalise = Scalar(int, Use.SETTING)
+    casefold = Scalar(int, Use.SETTING)
     to_predict = Scalar(int, Use.SETTING)
+    roles = Scalar(int, Use.SETTING)  # the address of `text.ROLES`
+    splits_text = Scalar(int, Use.SETTING)  # only once the shortcuts have their room
     once_per_row = Scalar(int, Use.SETTING)  # if so, the encoder must take out repeated words
     most_names = Scalar(int, Use.SETTING)  # the length of `names`
     most_entries = Scalar(int, Use.SETTING)
@@ -71,6 +75,11 @@ class Reader(Block):
     has_pending = Scalar(int, Use.SCRATCH)
     lists_words = Scalar(int, Use.SCRATCH)  # whether unknown words are pending, or left out
 
+    # The cells of short words that were met lately, which saves making and hashing a string.
+    short_word = scratch("shortcuts", dtype=np.int64)  # packed; 0 is none
+    short_owner = scratch("shortcuts", dtype=np.int32)
+    short_cell = scratch("shortcuts", dtype=np.int32)
+
     def __init__(self, once_per_row: bool = False) -> None:
         super().__init__(
             none=id(None),
@@ -80,7 +89,9 @@ class Reader(Block):
             words_type=id(Words),
             number_types=id(_NUMBER_TYPES),
             scalar_types=id(_SCALAR_TYPES),
-            lower=id(_LOWER),
+            normalise=id(text.NFKC),
+            casefold=id(_CASEFOLD),
+            roles=text.ROLES.ctypes.data,
             to_predict=id(TO_PREDICT),
             once_per_row=once_per_row,
         )
@@ -235,32 +246,65 @@ def _write_word(reader: Reader, rows: Rows, attribute: int, word: int, end: int,
     return end + 1 if cell or _postpone(reader, rows, end, attribute, word) else _REFUSED
 
 
+@hot_kernel
+def _role(reader: Reader, character: int) -> int:
+    return containers.byte_at(reader.roles + character) if character < _CHARACTERS else text.UNSEEN
+
+
+@hot_kernel
+def _write_substring(
+    reader: Reader, rows: Rows, attribute: int, string: int, i: int, j: int, key: int, end: int
+) -> int:
+    """Write the word `string[i:j]`, which is `key` when packed; 0 if it cannot be packed."""
+    slot = ((key + attribute) * 0x2545F4914F6CDD1D >> 40) & (SHORTCUTS - 1)
+    if key and reader.short_word[slot] == key and reader.short_owner[slot] == attribute:
+        rows.codes[end] = code_of(reader.short_cell[slot], WORD)
+        rows.values[end] = 1.0
+        return end + 1
+    word = containers.substring(string, i, j)
+    after = _write_word(reader, rows, attribute, word, end, True) if word else _REFUSED
+    objects.let_go(word)
+    if after > end and rows.codes[end] >= 0:
+        reader.short_word[slot] = key
+        reader.short_owner[slot] = attribute
+        reader.short_cell[slot] = index_of(rows.codes[end])
+    return after
+
+
 @kernel
-def _write_text(reader: Reader, rows: Rows, attribute: int, text: int, end: int, limit: int) -> int:
-    """Split ASCII text as `text.words` does. Text with no words at all is refused."""
-    length = containers.text_length(text)
-    if not SHORT <= length <= LONGEST_TEXT:
+def _write_text(reader: Reader, rows: Rows, attribute: int, raw: int, end: int, limit: int) -> int:
+    """Split as `text.words` does. Text with no words, or with an unseen character, is refused."""
+    if not reader.splits_text or not SHORT <= containers.text_length(raw) <= LONGEST_TEXT:
         return _REFUSED
-    for i in range(length):
-        if containers.character(text, i) >= len(_IN_WORD):
-            return _REFUSED
-    lowered = containers.call(reader.lower, text)
+    normal = containers.call(reader.normalise, raw)
+    folded = containers.call(reader.casefold, normal) if normal else 0
+    objects.let_go(normal)
+    length = containers.text_length(folded) if folded else 0
     has_words = False
     i = 0
-    while lowered and i < length and end != _REFUSED:
+    while i < length and end != _REFUSED:
         start = i
-        last = smaller(length, start + LONGEST_WORD)
-        while i < last and _IN_WORD[containers.character(lowered, i)]:
+        packed = np.int64(containers.character(folded, i))
+        role = _role(reader, packed)
+        i += 1
+        if role == text.GAP:
+            continue
+        all_bits = packed
+        last = smaller(length, start + LONGEST_WORD) if role == text.IN_WORD else i
+        while i < last:
+            character = np.int64(containers.character(folded, i))
+            if _role(reader, character) != text.IN_WORD:
+                break
+            packed = packed << 7 | character
+            all_bits |= character
             i += 1
-        if i == start:
-            i += 1
-            if containers.character(lowered, start) != _DOLLAR:
-                continue
-        word = containers.substring(lowered, start, i) if end < limit else 0
-        end = _write_word(reader, rows, attribute, word, end, True) if word else _REFUSED
-        objects.let_go(word)
         has_words = True
-    objects.let_go(lowered)
+        if role == text.UNSEEN or end >= limit:
+            end = _REFUSED
+        else:
+            key = packed if all_bits < 128 and i - start <= _PACKED else 0
+            end = _write_substring(reader, rows, attribute, folded, start, i, key, end)
+    objects.let_go(folded)
     return end if has_words else _REFUSED
 
 

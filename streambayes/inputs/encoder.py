@@ -15,7 +15,7 @@ from streambayes.inputs.admission import admit, is_count
 from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.buffer import Buffer
 from streambayes.inputs.codes import CATEGORY, NUMBER, WORD, code_of
-from streambayes.inputs.dicts import MOST_WORDS, Reader, compiled_reader
+from streambayes.inputs.dicts import MOST_WORDS, SHORTCUTS, Reader, compiled_reader
 from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
 from streambayes.inputs.nested import Flat, checked_row, checked_rows, is_vector, positions
 from streambayes.inputs.numbers import as_number
@@ -74,7 +74,10 @@ class Encoder:
         if not self.has_counts:
             self._names = [None] * min(names, self.kinds.widest)
             reader.names = id(self._names)
-            apply(resized(reader, {"names": len(self._names)}))
+            has_text = any(each.kind == TEXT for each in self.schema.bags.values())
+            apply(resized(reader, {"names": len(self._names), "shortcuts": has_text * SHORTCUTS}))
+            reader.short_word[:] = 0
+            reader.splits_text = has_text
             reader.most_names = len(self._names)
         reader.most_entries = self.schema.widest
         reader.size = 0
@@ -150,10 +153,9 @@ class Encoder:
         """
         schema = self.schema
         items = iter(self.pending)
-        last = len(learning)
-        for row, entry, number, value in zip(items, items, items, items, strict=False):
-            if row > last:
-                buffer.truncate(last + 1)
+        last = None
+        for row, entry, number, value in zip(items, items, items, items):  # noqa: B905, slower
+            if last is not None and row > last:
                 break
             attribute = schema.attributes[number]
             kind = attribute.reading.kind
@@ -170,9 +172,8 @@ class Encoder:
                 buffer.codes[entry] = code_of(attribute.cells.get(value, -1), WORD)
             if schema.full or attribute.trial:
                 last = row
-        else:
-            if last < len(buffer):
-                buffer.truncate(last + 1)
+        if last is not None:
+            buffer.truncate(last + 1)
         self.pending.clear()
 
     def pending_fits(self) -> bool:
@@ -210,11 +211,15 @@ class Encoder:
         """Encode a row that the reader did not take as it came. Values may be left pending."""
         row = self.spread(row)
         if not self.has_counts:
-            if len(row) > len(self._names):
+            if len(row) > len(self._names) or self._lacks_shortcuts():
                 self._fit_reader(len(row))
             if self.read(self._reader, buffer.address, [self._with_words(row)], 0):
                 return
         buffer.append(*self.entries(row, learning, implied))
+
+    def _lacks_shortcuts(self) -> bool:
+        bags = self.schema.bags.values()
+        return not self.reader.splits_text and any(each.kind == TEXT for each in bags)
 
     def flat(self, x: Any) -> Flat:
         """A row by the names of its attributes."""
@@ -236,7 +241,7 @@ class Encoder:
         return spread
 
     def _with_words(self, row: Flat) -> Flat:
-        """`row` with its texts split, which the reader does only for ASCII."""
+        """`row` with its texts split, which the reader cannot do for every script."""
         split = {
             each.name: self._words(each, row[each.name]) or None
             for each in self.schema.bags.values()

@@ -44,10 +44,16 @@ class Table:
             self._read_frame(frame)
         else:
             self._read_array(source)
+        self._spread_structs()
         self._spread_vectors()
         if not self.numbers.flags.forc:
             self.numbers = np.ascontiguousarray(self.numbers)
-        self.is_nested = not all(map(columns.holds_scalars, self.others.values()))
+        lists = {n: c for n, c in self.others.items() if not columns.holds_scalars(c)}
+        self.has_lists = bool(lists)
+        self.is_nested = not all(  # so that the rows must be checked and flattened as dicts
+            columns.holds_bags(column) and encoder.kind_of(name) != NUMERIC
+            for name, column in lists.items()
+        )
         self._check_values()
 
     def __len__(self) -> int:
@@ -88,6 +94,20 @@ class Table:
         chosen = matrix if len(self.names) == matrix.shape[1] else matrix[:, self.names]
         self.numbers = chosen.astype(float, copy=False)
         self.others = {j: columns.as_column(matrix[:, j]) for j in set(used) - set(self.names)}
+
+    def _spread_structs(self) -> None:
+        """Give each field of a struct a column of its own, under its dotted name."""
+        waiting = list(self.others)
+        while waiting:
+            name = waiting.pop()
+            fields = columns.parts_of(self.others[name]) or {}
+            parts = {as_name(f"{name}.{field}"): part for field, part in fields.items()}
+            if parts and parts.keys().isdisjoint([*self.names, *self.others]):
+                del self.others[name]
+                used = [each for each in parts if self._is_used(each)]
+                self.others |= {each: parts[each] for each in used}
+                self.encoder.kinds.check_width(len(self.names) + len(self.others))
+                waiting += used
 
     def _spread_vectors(self) -> None:
         """Move each column of equally long vectors into the matrix."""
@@ -172,7 +192,7 @@ class Table:
         encoder = self.encoder
         known = encoder.schema.by_name
         names = {*self.names, *self.others}
-        if self.is_nested or encoder.schema.guesses_counts:
+        if self.has_lists or encoder.schema.guesses_counts:
             return start
         if not names.isdisjoint(encoder.schema.bags):
             return start

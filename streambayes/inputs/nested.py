@@ -1,7 +1,7 @@
 """Checks a row before any state changes, and gives the parts of nested values dotted names."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from enum import Enum
 from functools import lru_cache
 from itertools import chain
@@ -15,7 +15,7 @@ from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, T
 from streambayes.inputs.numbers import as_number
 from streambayes.inputs.profile import is_id_name
 from streambayes.inputs.text import LONGEST_TEXT
-from streambayes.inputs.values import Name, as_name, is_scalar
+from streambayes.inputs.values import LONGEST_NAME, Name, as_name, is_scalar
 
 Flat = dict[Name, Any]
 """A checked row. Each value is a single one, or a list of single ones."""
@@ -59,11 +59,11 @@ def checked_rows(kinds: Kinds, rows: list[Any], first: int = 0) -> list[Flat]:
     return flat
 
 
-def is_vector(name: Name, kind: str | None, types: Iterable[type]) -> bool:
+def is_vector(name: Name, kind: str | None, types: Collection[type]) -> bool:
     """Whether a list with items of these types is a vector, and not a bag. `kind` is its name's."""
     if kind == NUMERIC:
         return True
-    if kind in (BAG, CATEGORICAL, TEXT) or is_id_name(name):
+    if kind in (BAG, CATEGORICAL, TEXT) or str in types or is_id_name(name):
         return False
     return not any(issubclass(each, str | UUID | Enum) for each in types)
 
@@ -78,28 +78,30 @@ class _Flattening:
     def __init__(self, kinds: Kinds) -> None:
         self.kinds = kinds
         self.flat: Flat = {}
-        self.width = 0
+        self.positions = 0  # of vectors, beyond the first of each
 
     def of(self, x: Mapping[Any, Any]) -> Flat:
         for name, value in x.items():
             self._add(name if type(name) is str else as_name(name), value, 0)
+        self.kinds.check_width(len(self.flat) + self.positions)
+        _check_names(self.flat)
         return self.flat
 
     def _add(self, name: Name, value: Any, depth: int) -> None:
         if type(value) in _PLAIN:
-            self._store(name, value, 1)
+            self._store(name, value)
         elif self.kinds.of(name) == IGNORE:
             return
-        elif isinstance(value, dict | Mapping):
+        elif type(value) is dict or isinstance(value, Mapping):
             self._add_parts(name, value.items(), depth)
         elif isinstance(value, list | tuple):
             self._add_list(name, list(value), depth)
-        elif isinstance(value, Set):
-            self._add_list(name, sorted(value, key=str), depth)
         elif isinstance(value, np.ndarray):
             self._add(name, value.tolist(), depth)
+        elif isinstance(value, Set):
+            self._add_list(name, sorted(value, key=str), depth)
         elif is_scalar(type(value)):
-            self._store(name, value, 1)
+            self._store(name, value)
         else:
             raise ValueError(
                 f"attribute {name!r} holds a {type(value).__name__}, but a value must be "
@@ -107,35 +109,39 @@ class _Flattening:
             )
 
     def _add_parts(self, name: Name, parts: Iterable[tuple[Any, Any]], depth: int) -> None:
-        if depth == DEEPEST:
-            raise ValueError(f"attribute {str(name)[:40]!r} is nested more than {DEEPEST} deep")
+        flat = self.flat
+        prefix = f"{name}."
+        if depth == DEEPEST or len(prefix) > LONGEST_NAME:
+            raise ValueError(
+                f"attribute {prefix[:40]!r} is nested more than {DEEPEST} deep, "
+                f"or to a name of more than {LONGEST_NAME:,} characters"
+            )
         for key, value in parts:
-            dotted = f"{name}.{key if type(key) is str else as_name(key)}"
-            _check_names((dotted,))
-            self._add(dotted, value, depth + 1)
+            dotted = prefix + (key if type(key) is str else str(as_name(key)))
+            if type(value) in _PLAIN and dotted not in flat:
+                flat[dotted] = value
+            else:
+                self._add(dotted, value, depth + 1)
+        self.kinds.check_width(len(flat) + self.positions)
 
     def _add_list(self, name: Name, items: list[Any], depth: int) -> None:
         if len(items) > MOST_ITEMS:
             raise ValueError(f"attribute {name!r} has more than {MOST_ITEMS:,} items")
         types = set(map(type, items))
-        if all(map(is_scalar, types)):
-            if is_vector(name, self.kinds.of(name), types):
+        if types <= _PLAIN or all(map(is_scalar, types)):
+            self._store(name, items)
+            if items and is_vector(name, self.kinds.of(name), types):
                 _check_names((f"{name}.{len(items)}",))
-                self._store(name, items, len(items))
-            else:
-                self._store(name, items, 1)
+                self.positions += len(items) - 1
         elif all(issubclass(each, Mapping | None) for each in types):
             self._add_parts(name, _by_key(items).items(), depth)
         else:
             self._add_parts(name, enumerate(items), depth)
 
-    def _store(self, name: Name, value: Any, width: int) -> None:
+    def _store(self, name: Name, value: Any) -> None:
         if name in self.flat:
             raise ValueError(f"two attributes have the dotted name {name!r}")
         self.flat[name] = value
-        self.width += width
-        if self.width > self.kinds.widest:
-            self.kinds.check_width(self.width)
 
 
 def _by_key(objects: list[Any]) -> dict[Any, list[Any]]:

@@ -23,7 +23,7 @@ from streambayes.inputs.values import MISSING, Name, is_filler, tidy_category
 
 TRIAL = 64  # values, after which a model's reading of an attribute is final
 _FEW = 32  # distinct values, up to which numbers mixed with words are categories
-_ENOUGH = 16  # distinct values, to tell that they come in order
+_ENOUGH = 16  # values, to tell that they come in order or are all of one sort
 _UNIX_TIMES = [(1e9 * unit, 3e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # the years 2001 to 2065
 _MONTH = r"[^\W\d]{3,9}\.?"
 _DATE = re.compile(
@@ -181,7 +181,9 @@ class Profile:
             return False
         if not self.strings:
             return self.values >= (4 if self.whole else 1)
-        return self.values >= 16 and not (self.numbers or self.sentences or self.letters)
+        is_prose = self.sentences > 0.75 * self.values and self.distinct == self.values
+        is_plain = not (self.numbers or self.sentences or self.letters)
+        return self.values >= _ENOUGH and (is_prose or is_plain)
 
     @property
     def decimal(self) -> str | None:

@@ -147,7 +147,8 @@ class Schema:
         if cell is None:
             cell = attribute.cells[key] = len(self.owners)
             self.owners.append(attribute.number)
-            self._check_room(attribute)
+            if cell >= self.cell_room or cell >= self.most_cells or cell >= MOST_CATEGORIES:
+                self._check_room(attribute)
         return cell
 
     def add_cells(self, attribute: Attribute, new_keys: list[Any]) -> None:

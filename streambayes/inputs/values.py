@@ -70,7 +70,7 @@ def tidy_category(value: Any, missing: frozenset[str] = MISSING, cased: bool = F
         text = unicodedata.normalize("NFC", text)
     if not (cased or _is_token(text)):
         text = text.casefold()
-    if text[-1] == "0" and "." in text and _NEEDLESS_ZEROS.fullmatch(text):
+    if "." in text and _NEEDLESS_ZEROS.fullmatch(text):
         text = text.partition(".")[0]
     return _key(text)
 

@@ -19,6 +19,7 @@ from river import feature_extraction, naive_bayes
 
 import streambayes as sb
 from streambayes.inputs import schema
+from streambayes.inputs.text import words
 from tests.streambayes.streams import assert_same_answers, prequential, taught
 from tests.streambayes.test_readings import COLUMNS
 
@@ -319,6 +320,17 @@ def test_the_compiled_split_of_text_is_the_obvious_one(text):
     counted.learn_one(collections.Counter(found), "b")
     expected = counted.predict_proba_one(collections.Counter(found))
     assert model.predict_proba_one({"t": text}) == pytest.approx(expected)
+
+
+@quick
+@given(st.text(st.characters() | st.sampled_from("aé ß£😀ﬁ免İ①"), min_size=8))
+def test_the_compiled_split_of_any_script_is_pythons(text):
+    counts = collections.Counter(words(text))  # which also shows the characters to the reader
+    model = taught(sb.NaiveBayes(kinds="text"), [({"t": "hello world"}, "a")] * 20)
+    model.learn_one({"t": text}, "b")
+    cells = model._core.schema.by_name["t"].cells
+    assert {word: model._core.state.tallies.count[cells[word], 1] for word in counts} == counts
+    assert cells.keys() == {"hello", "world", *counts}
 
 
 def test_the_reader_leaks_no_references():
