@@ -5,6 +5,7 @@ So a frame teaches exactly what its rows would.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import narwhals as nw
@@ -37,6 +38,7 @@ class Table:
         self.encoder = encoder
         self.numbers: Vector
         self.others: dict[Name, Column] = {}
+        self.vectors: dict[Name, slice] = {}  # the last columns of `numbers`
         self.implied: dict[Name, str] = {}
         source = columns.densified(source)
         frame = nw.from_native(source, eager_only=True, pass_through=True)
@@ -123,6 +125,7 @@ class Table:
             if set(names).isdisjoint(self.given):
                 del self.others[name]
                 self.numbers = np.hstack([self.numbers, vectors]) if self.names else vectors
+                self.vectors[name] = slice(len(self.names), len(self.names) + len(names))
                 self.names = self.names + names
 
     def _check_values(self) -> None:
@@ -161,12 +164,14 @@ class Table:
         )
 
     def _dicts(self, rows: slice) -> list[Flat]:
-        names = [*self.names, *self.others]
-        values = self.numbers[rows].tolist()
-        for column in self.others.values():
-            for row, value in zip(values, columns.as_list(column[rows]), strict=True):
-                row.append(value)
-        return [dict(zip(names, row, strict=True)) for row in values]
+        numbers = self.numbers[rows]
+        single = min((each.start for each in self.vectors.values()), default=len(self.names))
+        names = [*self.names[:single], *self.vectors, *self.others]
+        cells = numbers[:, :single].T.tolist()
+        cells += [numbers[:, span].tolist() for span in self.vectors.values()]
+        cells += [columns.as_list(column[rows]) for column in self.others.values()]
+        by_row = zip(*cells, strict=True) if cells else [()] * len(numbers)
+        return list(map(dict, map(zip, repeat(names), by_row)))
 
     def segments(self, learning: Vector) -> Iterator[Rows]:
         """Encode the rows. Each segment must be run before the next is taken."""
