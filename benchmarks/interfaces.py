@@ -24,12 +24,16 @@ from tests.consumers.worker.stage import Stage
 
 def write_file(data: Stream, stem: Path) -> Path:
     """CSV where all rows have the same keys in the same order, and else JSON Lines."""
-    if len(set(map(tuple, data.rows))) == 1:
-        data.frame().assign(label=data.labels).to_csv(path := stem.with_suffix(".csv"), index=False)
-    else:
-        pairs = zip(data.rows, data.labels, strict=True)
-        lines = "\n".join(json.dumps(row | {"label": label}) for row, label in pairs)
-        (path := stem.with_suffix(".jsonl")).write_text(lines)
+    if len(set(map(tuple, data.rows))) > 1:
+        return write_json_lines(data, stem)
+    data.frame().assign(label=data.labels).to_csv(path := stem.with_suffix(".csv"), index=False)
+    return path
+
+
+def write_json_lines(data: Stream, stem: Path) -> Path:
+    pairs = zip(data.rows, data.labels, strict=True)
+    lines = "\n".join(json.dumps(row | {"label": label}) for row, label in pairs)
+    (path := stem.with_suffix(".jsonl")).write_text(lines)
     return path
 
 

@@ -172,7 +172,7 @@ def test_a_model_of_the_first_release_reads_as_it_did(tmp_path):
     model = sb.load(FIXTURES / "v1-naive.model")
     number = next(name for name, kind in model.attributes.items() if kind == "numeric")
     ask = model.predict_proba_one
-    assert ask({"colour": "red"}) != ask({"colour": "RED"}) == ask({number: "$2.50"}) == ask({})
-    path = write([({"colour": " red ", number: "$2.50"}, "a")], tmp_path, "csv")
+    assert ask({"colour": "c1"}) != ask({"colour": "C1"}) == ask({number: "$2.50"}) == ask({})
+    path = write([({"colour": " c1 ", number: "$2.50"}, "a")], tmp_path, "csv")
     found = predicted_from_file(path, FIXTURES / "v1-naive.model")
-    assert_same_answers(found, [ask({"colour": "red", number: 2.5})], 1e-9)
+    assert_same_answers(found, [ask({"colour": "c1", number: 2.5})], 1e-9)

@@ -255,10 +255,10 @@ def test_nested_values_are_their_flat_ones(make_exact, convert):
 def test_an_embedding(make, convert):
     y = np.arange(120) % 2
     vectors = np.random.default_rng(0).normal(0.3 * y[:, None], size=(120, 1024))
-    X, model = [{"e": vector} for vector in vectors.tolist()], make()
+    X, model = [{"e": vector, "tags": ["new"]} for vector in vectors.tolist()], make()
     model.learn_many(convert(X[:100]), y[:100])
     assert model.process(convert(X[100:])).best.tolist() == y[100:].tolist()
-    assert model.predict_proba_one({"e": vectors[-1]}) == model.predict_proba_one(X[-1])
+    assert model.predict_proba_one(X[-1] | {"e": vectors[-1]}) == model.predict_proba_one(X[-1])
 
 
 def test_kinds_reach_into_nested_values():
