@@ -77,7 +77,8 @@ def evaluate(
         loss_table = checked_loss(loss_table, file.classes, file.attributes)
         models = build_models(model or sb.MODELS, model_arguments, file.attributes)
         marks = evaluation.report_marks(file.rows) if page else range(0)
-        runs = evaluation.evaluate(tracked(file, "Evaluating"), models, late, loss_table, marks)
+        batches = tracked(file, "Evaluating")
+        runs = evaluation.evaluate(file, batches, models, late, loss_table, marks)
         result = evaluation.summary(runs, file, late)
         if late.is_zero:
             notes.add(_AT_ONCE)

@@ -132,7 +132,7 @@ class Attributes:
                     self.readings[name] = Reading("ignore")
                 continue
             self.columns[name] = column
-            if declared := kind or scan.kinds.get(column):
+            if name != self.key and (declared := kind or scan.kinds.get(column)):
                 self.declared[name] = declared
             if reading is None:
                 continue

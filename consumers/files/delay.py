@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from consumers.errors import UserError
-from consumers.files.dataset import Batch
+from consumers.files.dataset import Batch, Dataset
 from consumers.files.notes import Notes
 from consumers.files.times import Times, clock
 
@@ -44,6 +44,13 @@ class Delay(NamedTuple):
     def is_zero(self) -> bool:
         return not self.rows and not self.seconds
 
+    def usual_rows(self, data: Dataset) -> float:
+        """How many rows pass, on average, before a label arrives."""
+        if self.seconds is None or data.times is None:
+            return self.rows
+        span = data.times.latest - data.times.earliest
+        return data.rows * self.seconds / span if span else data.rows
+
 
 class Step(NamedTuple):
     """A batch, and the rows whose labels arrive before one of its rows."""
@@ -52,6 +59,21 @@ class Step(NamedTuple):
     due: Batch
     known: np.ndarray
     """For each row of `batch`, how many of the file's first rows have their label by then."""
+    first: int
+    """The number of rows before `batch`."""
+
+    def without_overlap(self) -> Iterator["Step"]:
+        """The same rows, in steps whose due rows all belong to earlier steps."""
+        batch, due, known, first = self
+        first_due = learned = int(known[-1]) - due.rows
+        start = 0
+        while start < batch.rows:
+            stop = int(np.searchsorted(known, first + start, "right"))
+            arrived = int(known[stop - 1])
+            some_due = due.slice(learned - first_due, arrived - learned)
+            yield Step(batch.slice(start, stop - start), some_due, known[start:stop], first + start)
+            learned = arrived
+            start = stop
 
 
 def in_words(seconds: float) -> str:
@@ -99,11 +121,11 @@ def with_due(batches: Iterable[Batch], delay: Delay) -> Iterator[Step]:
             times = clock(batch.times.to_numpy(), now)
             waiting.add(batch, times + delay.seconds)
         known = np.minimum(waiting.arrived_by(times), numbers)
-        yield Step(batch, waiting.take(int(known[-1])), known)
+        yield Step(batch, waiting.take(int(known[-1])), known, seen)
         seen += batch.rows
         now = times[-1]
     for rest, _ in waiting.batches:
-        yield Step(rest.slice(0, 0), rest, np.empty(0, int))
+        yield Step(rest.slice(0, 0), rest, np.empty(0, int), seen)
 
 
 class _Waiting:

@@ -114,11 +114,19 @@ def classes_of(model: Model) -> list[Any]:
     return list(dict.fromkeys(label for each in classifiers_of(model) for label in each.classes))
 
 
-def process(model: Model, frame: Any, labels: Any, predict: Any, numbers: Numbers) -> sb.Answers:
+def process(
+    model: Model,
+    frame: Any,
+    labels: Any,
+    predict: Any,
+    numbers: Numbers,
+    receipts: list[bytes | None] | None = None,
+) -> sb.Answers:
     """`model.process`, with the answers for all keys together."""
     with _naming_rows(numbers):
-        answers = model.process(frame, labels, predict=predict)
-    return answers if isinstance(answers, sb.Answers) else answers.together()
+        if isinstance(model, sb.PerKey):
+            return model.process(frame, labels, predict).together()
+        return model.process(frame, labels, predict, receipts=receipts)
 
 
 def process_by_key(
@@ -126,10 +134,9 @@ def process_by_key(
 ) -> list[tuple[np.ndarray, sb.Answers]]:
     """Predict, and give the positions of each key's rows with their answers."""
     with _naming_rows(numbers):
-        answers = model.process(frame)
-    if isinstance(answers, sb.Answers):
-        return [(np.arange(len(frame)), answers)]
-    return [(rows, each) for _, rows, each in answers]
+        if isinstance(model, sb.PerKey):
+            return [(rows, answers) for _, rows, answers in model.process(frame)]
+        return [(np.arange(len(frame)), model.process(frame))]
 
 
 @contextmanager

@@ -68,7 +68,7 @@ def replay(
     sender = _Sender(producer, settings, default_label)
     started = time.monotonic()
     sent = 0
-    for batch, due, _ in with_due(_with_ids(batches), delay or Delay()):
+    for batch, due, *_ in with_due(_with_ids(batches), delay or Delay()):
         if rate and batch.rows:
             time.sleep(max(started + sent / rate - time.monotonic(), 0))
         sender.send_events(batch, with_labels=delay is None)

@@ -26,7 +26,7 @@ def test_each_row_comes_due_once_and_exactly_that_late(gaps, delay):
     starts = np.cumsum([0, *map(len, gaps)])
     batches = [whole.slice(start, len(some)) for start, some in zip(starts, gaps, strict=False)]
     due_rows = []
-    for batch, due, known in with_due(batches, delay):
+    for batch, due, known, _ in with_due(batches, delay):
         assert due.ids.to_pylist() == due.labels.to_pylist() == due.features["x"].to_pylist()
         due_rows += due.ids.to_pylist()
         assert known.tolist() == [
@@ -35,6 +35,13 @@ def test_each_row_comes_due_once_and_exactly_that_late(gaps, delay):
         ]
         assert not batch.rows or len(due_rows) == known[-1]
     assert due_rows == numbers.to_pylist()
+    steps = [step for step in with_due(batches, delay) if step.batch.rows]
+    cut = [piece for step in steps for piece in step.without_overlap()]
+    assert [row for step in cut for row in step.batch.ids.to_pylist()] == numbers.to_pylist()
+    assert [row for step in cut for row in step.due.ids.to_pylist()] == due_rows[
+        : steps[-1].known[-1]
+    ]
+    assert all(row < step.first for step in cut for row in step.due.ids.to_pylist())
 
 
 @pytest.mark.parametrize(

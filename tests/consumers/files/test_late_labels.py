@@ -1,6 +1,7 @@
 """`evaluate` as production would run: labels late by time, for one class only, and with costs."""
 
 import json
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 from sklearn import metrics
 
 import streambayes as sb
-from consumers.files import dataset, evaluation
+from consumers.files import dataset, learner
+from consumers.scoring.tally import SMALLEST_PROBABILITY
 
 HOUR = 3_600
 START = 1_700_000_000
@@ -79,6 +81,27 @@ def test_every_way_to_write_a_time_gives_the_same_scores(cli, cards, form):
     assert naive_scores(cli, *options, data="other") == naive_scores(cli, *options)
 
 
+def test_a_long_delay_hands_each_receipt_back_with_its_label(cli, cards, monkeypatch):
+    monkeypatch.setattr(learner, "_SHORTEST_RECEIPTED_DELAY", 10)
+    cards["amount"] = cards["amount"].round(-1)  # rows that are alike, which receipts tell apart
+    cards.to_csv("data.csv", index=False)
+    options = ("--model", "adaptive", "--json", "--time", "at", "--delay", "5h")
+    scores = json.loads(cli("evaluate", "data.csv", *options).stdout)["models"]["adaptive"]
+    model = sb.AdaptiveBayes()
+    waiting = deque()
+    chances = []
+    for at, amount, label in cards.itertuples(index=False):
+        while waiting and waiting[0][0] + 5 * HOUR <= at:
+            _, x, y, receipts = waiting.popleft()
+            model.process([x], [y], predict=False, receipts=receipts)
+        answers = model.process([{"amount": amount}], receipts=[None])
+        waiting.append((at, {"amount": amount}, label, answers.receipts))
+        if answers.classes:
+            by_class = dict(zip(answers.classes, answers.probabilities[0], strict=True))
+            chances.append(max(by_class.get(label, 0), SMALLEST_PROBABILITY))
+    assert scores["log_loss"] == pytest.approx(-np.log(chances).mean())
+
+
 def test_with_a_default_label_a_file_needs_only_the_rare_class(cli, cards):
     cards.replace("ok", None).to_csv("reported.csv", index=False)
     options = ("--time", "at", "--delay", "5h")
@@ -131,9 +154,11 @@ def test_a_loss_takes_each_row_s_cost_from_a_column(cli, cards):
 
 def test_a_report_has_every_note_and_leaves_the_timed_calls_alone(cli, cards, monkeypatch):
     calls = []
-    process = evaluation.process
+    process = learner.process
     monkeypatch.setattr(
-        evaluation, "process", lambda *call: calls.append(len(call[1])) or process(*call)
+        learner,
+        "process",
+        lambda *call, **more: calls.append(len(call[1])) or process(*call, **more),
     )
     options = ("evaluate", "data.csv", "--model", "naive", "--set", "half_life=900")
     cli(*options)
