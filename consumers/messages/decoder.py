@@ -18,9 +18,10 @@ from consumers.messages.headers import cloud_event_id
 from consumers.messages.parser import Parser
 from consumers.messages.records import Features, Id, Int64, Label, PlainFields
 from consumers.messages.settings import MessageSettings, RegistrySettings
+from streambayes.limits import LONGEST_LABEL
 
 _IdText = Annotated[str, msgspec.Meta(min_length=1, max_length=records.MAX_ID_LENGTH)]
-_LabelText = Annotated[str, msgspec.Meta(min_length=1, max_length=records.MAX_LABEL_LENGTH)]
+_LabelText = Annotated[str, msgspec.Meta(min_length=1, max_length=LONGEST_LABEL)]
 _NOT_PLAIN = (msgspec.DecodeError, ValueError, RecursionError)
 
 

@@ -18,13 +18,13 @@ from pydantic_core import from_json
 
 from consumers.messages.errors import BadMessage
 from consumers.messages.settings import MessageSettings
+from streambayes.limits import LONGEST_LABEL
 
 Id = str | int
 Label = str | int | float | bool
 Features = dict[str, Any]
 
 MAX_ID_LENGTH = 1_000
-MAX_LABEL_LENGTH = 200
 MAX_DOTTED_NAME_LENGTH = 1_000
 INT64 = range(-(2**63), 2**63)
 
@@ -114,7 +114,7 @@ def _read_label(value: Any, settings: MessageSettings) -> Label | None:
     raise BadMessage(
         "bad_label",
         f"{settings.label_field!r} must be a boolean, a finite 64-bit number "
-        f"or a string of 1 to {MAX_LABEL_LENGTH} characters",
+        f"or a string of 1 to {LONGEST_LABEL} characters",
     )
 
 
@@ -134,7 +134,7 @@ def _is_label(value: Any) -> bool:
         return math.isfinite(value)
     if isinstance(value, int):
         return value in INT64
-    return _is_text(value, MAX_LABEL_LENGTH)
+    return _is_text(value, LONGEST_LABEL)
 
 
 def _locate(record: Any, name: str) -> tuple[Any, str]:
