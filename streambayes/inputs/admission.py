@@ -91,11 +91,23 @@ def _judge_counts(schema: Schema, kinds: Kinds, row: Flat) -> None:
         return
     schema.count_rows += len(row) > _FEW_WORDS
     widest = max(schema.widest, len(row))
-    if schema.count_rows >= _COUNT_ROWS and len(schema.by_name) >= max(8, 1.5 * widest):
+    if _are_enough(schema.count_rows, len(schema.by_name), widest):
         schema.guesses_counts = True
         for attribute in schema.by_name.values():
             attribute.trial = None
             schema.set_reading(attribute, Reading(COUNT))
+
+
+def are_counts(rows: list[Flat]) -> bool:
+    """Whether a new model would take rows that start with these for counts of words."""
+    if not all(_looks_like_counts(list(row.values())) for row in rows if row):
+        return False
+    telling = sum(len(row) > _FEW_WORDS for row in rows)
+    return _are_enough(telling, len(set().union(*rows)), max(map(len, rows), default=0))
+
+
+def _are_enough(rows: int, names: int, widest: int) -> bool:
+    return rows >= _COUNT_ROWS and names >= max(8, 1.5 * widest)
 
 
 def _looks_like_counts(values: list[Any]) -> bool:

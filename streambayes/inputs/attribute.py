@@ -20,7 +20,7 @@ _PLANS = {
     TEXT: (plans.AS_TEXT, codes.BAG),
     BAG: (plans.AS_BAG, codes.BAG),
     IGNORE: (plans.SKIPPED, codes.NUMBER),
-    COUNT: (plans.ONLY_NONE, codes.NUMBER),
+    COUNT: (plans.ONLY_MISSING, codes.NUMBER),
 }
 _PRECEDENCE = (CATEGORICAL, NUMERIC, IGNORE, TEXT, BAG, COUNT)  # in a merge, the later one wins
 
@@ -47,7 +47,7 @@ class Attribute:
     def plan(self) -> int:
         form, tag = _PLANS[self.kind]
         if self.trial:
-            form = plans.ONLY_NONE
+            form = plans.ONLY_MISSING
         elif self.kind == NUMERIC and self.reading.missing_numbers:
             form = plans.IN_PYTHON
         return plans.plan_of(form, codes.code_of(self.number, tag))

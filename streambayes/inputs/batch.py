@@ -8,6 +8,7 @@ import numpy as np
 from streambayes.answers import is_dicts
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
+from streambayes.inputs.admission import are_counts
 from streambayes.inputs.buffer import Buffer
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import COUNT
@@ -15,6 +16,8 @@ from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import Schema
 from streambayes.inputs.values import Label, as_label, as_weight
 from streambayes.limits import MOST_CLASSES
+
+_FIRST_ROWS = 32
 
 
 def check_label(schema: Schema, value: Any, room: int, pending: Collection[Label] = ()) -> Label:
@@ -88,12 +91,23 @@ class Batch:
         if rows is None:
             from streambayes.inputs import columns, frames
 
-            all_counts = encoder.kinds.default == COUNT or encoder.schema.guesses_counts
-            rows = columns.stored_entries(X) if all_counts else None
+            rows = columns.stored_entries(X) if self._may_be_counts(X) else None
             if rows is None:
                 self.source = frames.Table(X, encoder)
                 return
         self.source, self.first_rows = encoder.check_many(rows)
+
+    def _may_be_counts(self, X: Any) -> bool:
+        """Whether the zeros of `X`, if it is sparse, can be left out. river's are in frames."""
+        from streambayes.inputs.columns import stored_entries
+
+        kinds = self.encoder.kinds
+        schema = self.encoder.schema
+        if kinds.default == COUNT or schema.guesses_counts:
+            return True
+        if schema.by_name or kinds.default or kinds.named or not hasattr(X, "sparse"):
+            return False
+        return are_counts(stored_entries(X[:_FIRST_ROWS]) or [])
 
     def _read_labels(self, y: Any, partly_labelled: bool) -> None:
         if y is None or isinstance(y, str) or not hasattr(y, "__len__") or len(y) != self.count:

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -187,7 +188,12 @@ def _read_values(reader: Reader, x: int) -> bool:
         values[j] = math.nan
         if value == none or form == plans.IGNORED:
             continue
-        if form == plans.ONLY_NONE or (form == plans.SKIPPED and not _is_scalar(reader, value)):
+        if form == plans.ONLY_MISSING:
+            is_float = objects.type_of(value) == reader.float_type
+            if is_float and math.isnan(objects.float_value(value)):
+                continue
+            return False
+        if form == plans.SKIPPED and not _is_scalar(reader, value):
             return False
         unread[j] = value
         has_unread |= form != plans.SKIPPED
@@ -284,7 +290,7 @@ def _write_text(reader: Reader, rows: Rows, attribute: int, raw: int, end: int, 
     i = 0
     while i < length and end != _REFUSED:
         start = i
-        packed = np.int64(containers.character(folded, i))
+        packed: Any = np.int64(containers.character(folded, i))
         role = _role(reader, packed)
         i += 1
         if role == text.GAP:
@@ -292,7 +298,7 @@ def _write_text(reader: Reader, rows: Rows, attribute: int, raw: int, end: int, 
         all_bits = packed
         last = smaller(length, start + LONGEST_WORD) if role == text.IN_WORD else i
         while i < last:
-            character = np.int64(containers.character(folded, i))
+            character: Any = np.int64(containers.character(folded, i))
             if _role(reader, character) != text.IN_WORD:
                 break
             packed = packed << 7 | character

@@ -5,6 +5,7 @@ other row goes through `entries`. Both routes give the same entries in the same 
 """
 
 import functools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
@@ -301,8 +302,10 @@ class Encoder:
         for name in row.keys() - schema.plans.keys():
             is_ignored = self.kinds.of(name) == IGNORE
             has_room = len(schema.plans) < len(schema.by_name) + _MOST_OTHER_PLANS
-            if has_room and (is_ignored or row[name] is None):
-                schema.plans[name] = plans.plan_of(plans.IGNORED if is_ignored else plans.ONLY_NONE)
+            if has_room and (is_ignored or _is_gap(row[name])):
+                schema.plans[name] = plans.plan_of(
+                    plans.IGNORED if is_ignored else plans.ONLY_MISSING
+                )
         self.reader.size = 0
 
     def _set_reading(self, attribute: Attribute, reading: Reading) -> None:
@@ -359,6 +362,10 @@ class Encoder:
                     key = as_name(keys[j]) if number == COUNTS else keys[j]
                     cells[j] = self.schema.add_cell(attribute, key)
         return cells
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or (type(value) is float and math.isnan(value))
 
 
 def _bag_codes(attribute: int, cells: list[int]) -> list[int]:

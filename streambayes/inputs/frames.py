@@ -182,6 +182,7 @@ class Table:
             if end > done:
                 table = self._table(slice(done, end), learning)
                 done += table.count
+                step = 1 if table.count > step else step
                 yield table
                 continue
             rows = slice(done, done + step)
@@ -210,7 +211,7 @@ class Table:
         }
         if not undecided and not self.others:
             return len(self)
-        for length in (step, _WINDOW):  # the first look is usually enough
+        for length in (step, _MOST_DICTS, _WINDOW) if undecided else (_WINDOW,):
             rows = slice(start, min(start + length, len(self)))
             deciding = learning[rows] & self._has_value(undecided, rows, bool(learning[rows].any()))
             if deciding.any():

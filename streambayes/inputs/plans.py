@@ -14,7 +14,7 @@ AS_BAG = 3
 IN_PYTHON = 4  # a number that may mark a missing value
 SKIPPED = 5  # any single value, which gives no entry
 IGNORED = 6  # anything at all
-ONLY_NONE = 7  # any other value is for the encoder to see
+ONLY_MISSING = 7  # None or NaN; any other value is for the encoder to see
 AS_VECTOR = 8  # plus the vector's length; the code is that of its first position
 
 

@@ -143,7 +143,7 @@ class Profile:
         elif math.isnan(number := quantity(text)):
             self.sentences += is_sentence(text)
             self.abbreviations += _ABBREVIATION.fullmatch(text) is not None
-            if len(text) == 1:
+            if len(text) == 1 and text.isalpha():
                 self.letters.add(text)
         else:
             self._add_number(number)

@@ -227,6 +227,21 @@ def test_behind_rivers_bag_of_words_with_no_declaration():
     assert set(weighted[-1].attributes.values()) == {"count"}
 
 
+def test_rivers_bag_of_words_in_batches_with_no_declaration():
+    rows = messages(200)
+    batched, single = (feature_extraction.BagOfWords() | sb.NaiveBayes() for _ in "ab")
+    texts = pd.Series([x["body"] for x, _ in rows])
+    batched.learn_many(texts, pd.Series([y for _, y in rows]))
+    taught(single, [(x["body"], y) for x, y in rows])
+    found = batched.predict_proba_many(texts[:1]).iloc[0].to_dict()
+    assert found == pytest.approx(single.predict_proba_one(texts[0]))
+
+
+def test_broken_unicode_is_learned_and_saved():
+    model = taught(sb.NaiveBayes(), [({"a": "\ud800", "b": ["\ud800"], "c": "\ud800 a b c"}, 0)])
+    assert sb.from_bytes(model.to_bytes()).inspect_one({"a": "\ud800"})["a"].status == "known"
+
+
 def test_sparse_measurements_are_not_counts():
     rows = [
         ({f"sensor {i % 40}": i % 7 + 1, f"gauge {i % 23}": 3, "n": 2}, i % 2) for i in range(200)
