@@ -100,6 +100,16 @@ class JoinSettings(_Table):
     expire_seconds: float = Field(7 * 24 * 3600, gt=0, allow_inf_nan=False)
     max_pending: int = Field(2_000_000, ge=1)
     max_megabytes: float = Field(1000, gt=0, allow_inf_nan=False)
+    default_label: bool | int | float | str | None = None
+
+    @field_validator("default_label")
+    @classmethod
+    def _is_a_label(cls, label: Any) -> Any:
+        if label is None:
+            return None
+        from streambayes.inputs.values import as_label
+
+        return as_label(label)
 
 
 class InternalTopics(NamedTuple):
@@ -131,7 +141,15 @@ class Settings(BaseModel):
     @property
     def awaits_labels(self) -> bool:
         """Whether an event that has no label waits for one."""
-        return self.topics.labels is not None
+        return self.topics.labels is not None or self.join.default_label is not None
+
+    @model_validator(mode="after")
+    def _default_is_a_class(self) -> Self:
+        label = self.join.default_label
+        classes = self.model.classes
+        if label is not None and classes and str(label) not in map(str, classes):
+            raise ValueError(f"join.default_label {label!r} is not one of model.classes")
+        return self
 
     @field_validator("challengers")
     @classmethod
@@ -179,7 +197,8 @@ def _describe(fault: ErrorDetails) -> str:
         return f"[{place[0]}] {_unknown(place[-1], keys)}"
     if fault["type"] == "missing":
         return f"set {'.'.join(place)} or STREAMBAYES_{'__'.join(place).upper()}"
-    return f"{'.'.join(place)}: {fault['msg'].removeprefix('Value error, ')}"
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(place)}: {message}" if place else message
 
 
 def _unknown(key: str, known: list[str]) -> str:

@@ -37,6 +37,7 @@ class Assignment:
     progress: ProgressStore
     join_restore: JoinRestore | None  # None once the join is open
 
+    _had_backlog: bool = False
     _committed: dict[Partition, int] = field(default_factory=dict)
     _parcels_to_read: dict[Partition, int] = field(default_factory=dict)
 
@@ -51,6 +52,15 @@ class Assignment:
         moved = self.inputs.positions != self._committed
         return moved or self.pipeline.lineup.changed or self.pipeline.join.changed
 
+    @property
+    def has_work(self) -> bool:
+        """Whether there is more to do, even if nothing more is fetched."""
+        return self.inputs.has_backlog or self.pipeline.join.has_overdue
+
+    def take(self, fetched: Sequence[Records]) -> list[Records]:
+        """The records that are due, of these and of those fetched before."""
+        return self.inputs.take(fetched, *self.pipeline.join.crowding())
+
     def process(self, found: Sequence[Records]) -> None:
         """May raise `RegistryUnavailable`, having changed nothing."""
         closed = self.ownership.with_role("join") if self.join_restore else []
@@ -58,7 +68,8 @@ class Assignment:
         self.pipeline.process(usable)
         self.inputs.advance(usable)
         self.inputs.set_aside([records for records in found if records.partition in closed])
-        self._pace()
+        if self.has_work:
+            self._pass_time()
 
     def restore_join(self, seconds: float = RESTORE_STEP_SECONDS) -> None:
         """Go on restoring the join. When it opens, it gets the parcels that have come meanwhile."""
@@ -73,17 +84,12 @@ class Assignment:
 
     def chores(self, at_once: bool = False) -> None:
         """What is too slow to do for every batch."""
-        if not (self._chores.due() or at_once):
+        if not (self._chores.due() or at_once or self.pipeline.join.has_overdue):
             return
         self.inputs.skip_markers()
         lag: dict[Any, int] = dict.fromkeys(self.inputs.positions, 0) | self.inputs.lag()
         self.connection.observer.lag(lag)
-        watermarks = self.inputs.watermarks()
-        if self._announcement.due():
-            self.pipeline.join.announce(watermarks)
-        if self._join_is_current():
-            self.pipeline.advance_time(watermarks)
-        self._pace()
+        self._pass_time()
         if self._loss_log.due():
             self.pipeline.outbox.log_losses()
 
@@ -118,10 +124,14 @@ class Assignment:
         unread = any(positions[p] < end for p, end in self._parcels_to_read.items())
         return not (self.join_restore or unread)
 
-    def _pace(self) -> None:
-        join = self.pipeline.join
-        crowded = join.capacity / 4
-        self.inputs.pace(len(join.events) > crowded, len(join.labels) > crowded)
+    def _pass_time(self) -> None:
+        """In a backlog time flies, so the other workers hear of it with every commit."""
+        watermarks = self.inputs.watermarks()
+        if self._announcement.due() or self.inputs.has_backlog or self._had_backlog:
+            self.pipeline.join.announce(watermarks)
+        self._had_backlog = self.inputs.has_backlog
+        if self._join_is_current():
+            self.pipeline.advance_time(watermarks)
 
     def _check_topics(self, offsets: dict[Partition, int]) -> None:
         """A client goes on at its old offset in a topic that was deleted and made again."""

@@ -1,38 +1,80 @@
-"""The owned input partitions: how far they are read, and which should wait."""
+"""The owned input partitions: how far they are read, and in what order.
+
+With late labels, a backlog is processed in the order of event time, a short stretch at once. So an
+event is predicted with the labels that were known by its time, as it would have been live.
+"""
 
 import math
 import time
 from collections.abc import Sequence
 
+import numpy as np
+
 from consumers.kafka.client import Consumer, Partition, Records
 from consumers.kafka.errors import Interrupted
+from consumers.settings import Settings
+from consumers.worker.backlog import Backlog
+from consumers.worker.join.clock import LIVE_MS, wall_time
 from consumers.worker.ownership import Ownership
 
-# Unread labels up to this many are ordinary traffic, and no reason to hold events back.
+STRETCH = 0.005  # of join.expire_seconds
+LEAST_STRETCH_RECORDS = 100
+READ_AHEAD_BYTES = 100_000_000  # for all partitions together
+# A partition whose unread records do not come for this long is no longer waited for.
+PATIENCE_SECONDS = 5.0
+# Unread labels up to this many are ordinary traffic, and no reason to hold live events back.
 LABEL_BACKLOG = 10_000
 
 
 class Inputs:
     def __init__(
-        self, consumer: Consumer, ownership: Ownership, offsets: dict[Partition, int]
+        self,
+        settings: Settings,
+        consumer: Consumer,
+        ownership: Ownership,
+        offsets: dict[Partition, int],
     ) -> None:
         self.positions = offsets
         self._consumer = consumer
         self._layout = ownership.layout
         self._events = ownership.with_role("events")
         self._labels = ownership.with_role("labels")
-        self._times = dict.fromkeys(offsets, 0)
+        self._backlogs = {p: Backlog(p, offsets[p]) for p in (*self._labels, *self._events)}
+        self._in_time_order = settings.awaits_labels
+        self._batch_size = settings.worker.batch_size
+        self._lifetime = settings.join.expire_seconds * 1000
         self._paused: set[Partition] = set()
         self._set_aside: list[Records] = []
         consumer.start(offsets)
 
+    @property
+    def has_backlog(self) -> bool:
+        """Whether records have been fetched that `take` has yet to give."""
+        return any(self._backlogs.values())
+
+    def take(
+        self, fetched: Sequence[Records], many_events_wait: bool, many_labels_wait: bool
+    ) -> list[Records]:
+        """The records to process now. Those that are not yet due are kept for a later call."""
+        found = []
+        for records in fetched:
+            backlog = self._backlogs.get(records.partition)
+            if backlog is not None:
+                _check_follows(records, backlog.end)
+                backlog.note(records)
+            if backlog is not None and self._in_time_order:
+                backlog.add(records)
+            else:
+                found.append(records)
+        if self.has_backlog:
+            found += self._take_due(many_events_wait, many_labels_wait)
+            self._limit_read_ahead()
+        return found
+
     def advance(self, found: Sequence[Records]) -> None:
-        """Raises, so that nothing is committed, if the client has gone back."""
         for records in found:
-            if records.offsets[0] < self.positions[records.partition]:
-                raise Interrupted(f"{records.partition} gave offset {records.offsets[0]} again")
+            _check_follows(records, self.positions[records.partition])
             self.positions[records.partition] = records.offsets[-1] + 1
-            self._times[records.partition] = records.times[-1]
 
     def set_aside(self, found: Sequence[Records]) -> None:
         """Keep records unprocessed, and read no more of their partitions, until `take_back`."""
@@ -48,9 +90,13 @@ class Inputs:
 
     def skip_markers(self) -> None:
         """Move past transaction markers and aborted records, which no poll returns."""
-        processed = self.positions.keys() - {records.partition for records in self._set_aside}
-        for partition, offset in self._consumer.positions(list(processed)).items():
-            self.positions[partition] = max(offset, self.positions[partition])
+        readable = self.positions.keys() - {records.partition for records in self._set_aside}
+        for partition, offset in self._consumer.positions(list(readable)).items():
+            backlog = self._backlogs.get(partition)
+            if backlog is not None:
+                backlog.end = max(offset, backlog.end)
+            if not backlog:
+                self.positions[partition] = max(offset, self.positions[partition])
 
     def lag(self) -> dict[Partition, int]:
         """Unread offsets, where the end is known."""
@@ -58,28 +104,100 @@ class Inputs:
         return {p: max(0, end - self.positions[p]) for p, end in ends.items() if end is not None}
 
     def watermarks(self) -> dict[str, int]:
-        """By task, the event time that has been read: the present, once nothing is left."""
-        lag = self.lag()
-        now = int(time.time() * 1000)
-        watermarks = {}
-        for partition in (*self._events, *self._labels):
-            caught_up = lag.get(partition) == 0 and partition not in self._paused
-            watermarks[self._layout.task(partition)] = now if caught_up else self._times[partition]
-        return watermarks
+        """By task, the event time up to which it has been processed."""
+        marks = self._watermarks(self._unfetched())
+        marks |= dict.fromkeys(self._on_another_clock(), 0)
+        return {self._layout.task(partition): mark for partition, mark in marks.items()}
 
-    def pace(self, many_events_wait: bool, many_labels_wait: bool) -> None:
-        """In a backlog, keep either topic from running so far ahead that the join overflows."""
-        if not (many_events_wait or many_labels_wait or self._paused):
-            return
-        lag = self.lag()
-        behind = [self._times[partition] for partition in self._events if lag.get(partition, 1)]
-        hold = set()
-        if many_labels_wait and behind:
-            hold = {partition for partition in self._labels if self._times[partition] > min(behind)}
-        unread = sum(lag.get(p, math.inf) for p in self._labels if p not in hold)
-        if many_events_wait and unread > LABEL_BACKLOG:
-            hold.update(self._events)
-        if hold != self._paused:
-            self._consumer.pause(list(hold - self._paused))
-            self._consumer.resume(list(self._paused - hold))
-            self._paused = hold
+    def _unfetched(self) -> dict[Partition, float]:
+        ends = {partition: self._consumer.known_end(partition) for partition in self._backlogs}
+        return {
+            partition: math.inf if end is None else max(0, end - self._backlogs[partition].end)
+            for partition, end in ends.items()
+        }
+
+    def _watermarks(self, unfetched: dict[Partition, float]) -> dict[Partition, int]:
+        return {p: backlog.watermark(unfetched[p] > 0) for p, backlog in self._backlogs.items()}
+
+    def _on_another_clock(self) -> list[Partition]:
+        """Partitions of labels so far ahead that their events would expire first.
+
+        They may be stamped when they were sent, beside events with their own, old times.
+        """
+        heads = {p: backlog.due[0] for p, backlog in self._backlogs.items() if backlog}
+        events_time = min((heads[p] for p in self._events if p in heads), default=math.inf)
+        return [p for p in self._labels if heads.get(p, 0) > events_time + self._lifetime]
+
+    def _take_due(self, many_events_wait: bool, many_labels_wait: bool) -> list[Records]:
+        backlogs = self._backlogs
+        unfetched = self._unfetched()
+        marks = self._watermarks(unfetched)
+        due = {p: backlog.due[: backlog.ready()] for p, backlog in backlogs.items()}
+        live: float = wall_time() - LIVE_MS
+
+        # Labels go before their turn where that saves them, or makes room in the join.
+        early = self._labels if many_events_wait else self._on_another_clock()
+        for partition in () if many_labels_wait else early:
+            due[partition] = np.zeros_like(due[partition])
+            if backlogs[partition] or unfetched[partition] > LABEL_BACKLOG:
+                marks[partition] = 0
+            if len(backlogs[partition]) + unfetched[partition] > LABEL_BACKLOG:
+                live = math.inf
+
+        # Nothing old overtakes a partition whose next records are still to come, or to settle.
+        awaited = [p for p in backlogs if not len(due[p]) and self._is_coming(p, unfetched[p])]
+        barrier = min((marks[p] for p in awaited), default=math.inf)
+        horizon = self._end_of_stretch(list(due.values()))
+        if barrier < live:
+            horizon = min(horizon, barrier)
+
+        found = []
+        room = self._batch_size
+        for partition, times in due.items():
+            is_live = partition in self._events and len(times) and times[0] >= live
+            if is_live and horizon < live:  # no backlog holds it up
+                count = min(len(times), self._batch_size)
+            else:
+                count = _run_up_to(times[:room], horizon)
+                room -= count
+            if count:
+                found.append(backlogs[partition].take(count))
+        return found
+
+    def _is_coming(self, partition: Partition, unfetched: float) -> bool:
+        backlog = self._backlogs[partition]
+        is_flowing = time.monotonic() < backlog.fetched_at + PATIENCE_SECONDS
+        return bool(backlog) or (unfetched > 0 and is_flowing)
+
+    def _end_of_stretch(self, due: list[np.ndarray]) -> float:
+        """A short time after the first record, with neither too few nor too many up to it."""
+        if not any(map(len, due)):
+            return -math.inf
+        most = self._batch_size
+        times = np.sort(np.concatenate([np.maximum.accumulate(each[:most]) for each in due]))[:most]
+        least = times[:LEAST_STRETCH_RECORDS][-1]
+        return min(max(times[0] + STRETCH * self._lifetime, least), times[-1])
+
+    def _limit_read_ahead(self) -> None:
+        share = READ_AHEAD_BYTES / len(self._backlogs)
+        full = {
+            partition
+            for partition, backlog in self._backlogs.items()
+            if backlog.size > (share / 2 if partition in self._paused else share)
+        }
+        if full != self._paused:
+            self._consumer.pause(list(full - self._paused))
+            self._consumer.resume(list(self._paused - full))
+            self._paused = full
+
+
+def _run_up_to(times: np.ndarray, horizon: float) -> int:
+    """How many of the first times are within the horizon."""
+    beyond = np.flatnonzero(times > horizon)
+    return int(beyond[0]) if len(beyond) else len(times)
+
+
+def _check_follows(records: Records, offset: int) -> None:
+    """Raises, so that nothing is committed, if the client has gone back."""
+    if records.offsets[0] < offset:
+        raise Interrupted(f"{records.partition} gave offset {records.offsets[0]} again")

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 IDLE_POLL_SECONDS = 0.25
 # While polls come back full, latency is the backlog's, and fewer commits clear it sooner.
 BACKLOG_COMMIT_SECONDS = 0.25
+BACKLOG_POLL_SECONDS = 0.01
 FOLLOW_SECONDS = 0.02
 # A join that is restored within this time is open before the first event.
 JOIN_RESTORE_SECONDS = 0.2
@@ -45,6 +46,7 @@ class Member:
         self._rebalances = connection.consumer.rebalances
         self._unfenced: list[str] = []
         self._last_commit = 0.0
+        self._was_busy = False
         self._following = Timer(FOLLOW_SECONDS)
 
     def run(self) -> None:
@@ -113,22 +115,26 @@ class Member:
         limit = self._settings.worker.batch_size
         if assignment.join_restore:
             found = self._poll(limit, 0)
+        elif assignment.has_work:
+            found = self._poll(limit, 0 if self._was_busy else BACKLOG_POLL_SECONDS)
         elif assignment.has_changes:
             found = self._poll(limit, max(0.001, self._last_commit + interval - time.monotonic()))
         else:
             found = self._poll(1, IDLE_POLL_SECONDS)
             self._last_commit = max(self._last_commit, time.monotonic() - interval / 2)
+        found = assignment.take(found)
+        self._was_busy = bool(found)
         if found:
             self._process(assignment, found)
         assignment.restore_join()
         assignment.chores(at_once=self._until_idle and not found)
-        if sum(len(records.offsets) for records in found) == limit:
+        if sum(len(records.offsets) for records in found) == limit or assignment.has_work:
             interval = max(interval, BACKLOG_COMMIT_SECONDS)
         now = time.monotonic()
         if now >= self._last_commit + interval and assignment.has_changes:
             assignment.commit()
             self._last_commit = now
-        return bool(found)
+        return bool(found) or assignment.has_work
 
     def _process(self, assignment: Assignment, found: list[Records]) -> None:
         """Outlasts an outage of the Schema Registry."""

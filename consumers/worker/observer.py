@@ -43,9 +43,17 @@ class Observer(Protocol):
         """Events were answered. With `receipts`, returns for each a scorecard, for `labelled`."""
 
     def labelled(
-        self, rows: Rows, labels: Sequence[Any], receipts: Sequence[bytes], delays: Sequence[float]
+        self,
+        rows: Rows,
+        labels: Sequence[Any],
+        receipts: Sequence[bytes],
+        delays: Sequence[float],
+        weights: Sequence[float] | None = None,
     ) -> None:
-        """Late labels met their events, which any worker may have predicted."""
+        """Late labels met their events, which any worker may have predicted.
+
+        `delays` leaves out default labels. `weights` says how many events each stands for.
+        """
 
     def dead_letter(self, reason: str, detail: str, source: str, value: bytes) -> None: ...
 

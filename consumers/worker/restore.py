@@ -63,7 +63,7 @@ def restore(
         producer=producer,
         membership=consumer.membership(),
         topic_ids=ids,
-        inputs=Inputs(consumer, ownership, offsets),
+        inputs=Inputs(settings, consumer, ownership, offsets),
         pipeline=pipeline,
         progress=progress,
         join_restore=join_restore,

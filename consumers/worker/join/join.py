@@ -5,15 +5,36 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import ceil
 from typing import NamedTuple
 
+import msgspec
+
 from consumers.settings import Settings
+from consumers.worker.join.clock import WITNESSES, Clock, Reading
 from consumers.worker.join.parcels import Router, slot_of
-from consumers.worker.join.records import Arrivals, Entry, Matches, Parcel, entry_time
+from consumers.worker.join.records import (
+    TIME_BYTES,
+    Arrivals,
+    Entry,
+    Matches,
+    Parcel,
+    entry_time,
+    event_of,
+    label_of,
+    rewritten,
+    seconds_between,
+    with_time,
+)
+from consumers.worker.join.sample import Sample
 from consumers.worker.join.waiting import Waiting
 from consumers.worker.state import keys
+from consumers.worker.state.records import encode
 from consumers.worker.state.store import HEADROOM, Output
 
 REMEMBERED_IDS = 50_000
-ENTRY_OVERHEAD = 16
+CROWDED = 0.25
+# Room for what an entry may gain while it waits: a weight and a label.
+ENTRY_OVERHEAD = 256
+# When time leaps, what is overdue leaves over many turns of the worker's loop.
+MOST_EXPIRIES = 10_000
 
 
 class Joined(NamedTuple):
@@ -24,6 +45,10 @@ class Joined(NamedTuple):
 class Join:
     """A stage and its store.
 
+    A label is given out when it meets its event. With a default label it is held until the event's
+    wait is over instead, so that events are learned in their order, whatever their labels. Were
+    the labels that are sent learned first, their classes would seem far commoner than they are.
+
     Until `open`, it is being restored, and sends every entry round through the join topic. So
     events are predicted without waiting for the restore.
     """
@@ -31,6 +56,7 @@ class Join:
     def __init__(self, settings: Settings, slots: int, owned: Iterable[int]) -> None:
         self.events = Waiting()
         self.labels = Waiting()
+        self.has_overdue = False
         self._slots = slots
         self._owned = frozenset(owned)
         self._router = Router(settings, slots)
@@ -40,61 +66,76 @@ class Join:
         self._max_size = settings.join.max_megabytes * 1e6 * share
         self._max_entry = settings.kafka.max_record_bytes - HEADROOM - ENTRY_OVERHEAD
         self._lifetime = int(settings.join.expire_seconds * 1000)
-        self._in_use = settings.awaits_labels
+        self._default_label = settings.join.default_label
+        self.in_use = settings.awaits_labels
+        self._sample: Sample | None = None  # made when a cap is first met
+        self._clock = Clock(runs_when_idle=self._default_label is not None)
         self._watermarks: dict[str, int] = {}
-        self._newest = b""
-        self._joined: set[bytes] = set()
-        self._joined_before: set[bytes] = set()
+        self._now = 0  # as of the last `expire`
+        # Why a label for one of these ids is of no more use.
+        self._gone: dict[bytes, str] = {}
+        self._gone_before: dict[bytes, str] = {}
 
     def apply(self, key: bytes, value: bytes | None) -> None:
         kind, id_ = keys.split(key)
-        table = self.events if kind == keys.EVENT else self.labels
-        table.restore(id_, value)
+        if kind == keys.CLOCK:
+            self._clock.restore(msgspec.msgpack.decode(value or b"", type=list[Reading]))
+        else:
+            table = self.events if kind == keys.EVENT else self.labels
+            table.restore(id_, value)
 
     def open(self) -> None:
         """The restore is over: from now on the owned slots' entries are joined here."""
-        for table in (self.events, self.labels):
-            table.finish_restore()
-            self._newest = max(self._newest, max(table.entries.values(), default=b""))
-        self._in_use |= bool(self._newest)
+        self.events.finish_restore()
+        self.labels.finish_restore()
+        if not self._clock.readings:  # version 1 stored no clock
+            self._clock.observe([entry_time(entry) for entry in self.events.entries.values()])
+        self.in_use |= bool(self.events or self.labels)
         self._router.local = self._owned
 
     def process(self, parcels: Sequence[Parcel], events: Arrivals, labels: Arrivals) -> Joined:
         """Take in what other workers have sent, and then this worker's own arrivals."""
-        drops: Counter[str] = Counter()
-        self._in_use |= bool(parcels or events.ids or labels.ids)
+        joined = Joined(Matches([], [], []), Counter())
+        self.in_use |= bool(parcels or events.ids or labels.ids)
         own = Parcel(
-            self._router.route_events(self._fitting(events.entries(), drops)),
-            self._router.route_labels(self._fitting(labels.entries(), drops)),
+            self._router.route_events(self._fitting(events.entries(), joined.drops)),
+            self._router.route_labels(self._fitting(labels.entries(), joined.drops)),
         )
-        pairs: list[tuple[bytes, bytes]] = []
         for parcel in (*parcels, own):
-            pairs += self._add_events(parcel.events, drops)
-            pairs += self._add_labels(parcel.labels, drops)
-            self._watermarks |= parcel.watermarks
-            arrived = [entry for _, entry in parcel.events + parcel.labels]
-            self._newest = max([self._newest, *arrived])
-        drops["evicted"] += len(self.events.trim(self.capacity, self._max_size))
-        drops["evicted_label"] += len(self.labels.trim(self.capacity, self._max_size))
-        if len(self._joined) > REMEMBERED_IDS:
-            self._joined_before = self._joined
-            self._joined = set()
-        matches = Matches.of([event for event, _ in pairs], [label for _, label in pairs])
-        return Joined(matches, +drops)
+            self._clock.observe([entry_time(entry) for _, entry in parcel.events[-WITNESSES:]])
+            self._add_events(self._given_time(parcel.events), joined)
+            self._add_labels(self._given_time(parcel.labels), joined)
+            self._note(parcel.watermarks)
+        self._keep_within_caps(joined.drops)
+        return Joined(joined.matches, +joined.drops)
 
     def announce(self, watermarks: Mapping[str, int]) -> None:
         """Tell every other slot the event time up to which these tasks have been read."""
-        if self._in_use:
+        if self.in_use:
             self._router.announce(watermarks)
 
     def expire(self, watermarks: Mapping[str, int], sources: Iterable[str]) -> Joined:
-        """Time is that of the newest entry, but never past a source that is still being read."""
-        self._watermarks |= watermarks
-        now = min(entry_time(self._newest), *(self._watermarks.get(task, 0) for task in sources))
+        """Time is the clock's, but never past a source that is still being read."""
+        self._note(watermarks)
+        self._now = min(self._clock.now(), *(self._watermarks.get(task, 0) for task in sources))
+        before = self._now - self._lifetime
+        matches = Matches([], [], [])
         drops: Counter[str] = Counter()
-        drops["expired"] = len(self.events.expire(now - self._lifetime))
-        drops["unmatched_label"] = len(self.labels.expire(now - self._lifetime))
-        return Joined(Matches.of([], []), +drops)
+        self.has_overdue = True
+        for _ in range(MOST_EXPIRIES):
+            if (id_ := self.events.oldest(before)) is not None:
+                self._expire_event(id_, matches, drops)
+            elif (id_ := self.labels.oldest(before)) is not None:
+                self.labels.pop(id_)
+                drops["unmatched_label"] += 1
+            else:
+                self.has_overdue = False
+                break
+        return Joined(matches, drops)
+
+    def crowding(self) -> tuple[bool, bool]:
+        """Whether the events, and whether the labels, take a good part of their caps."""
+        return self._is_over(self.events, CROWDED), self._is_over(self.labels, CROWDED)
 
     @property
     def changed(self) -> bool:
@@ -102,13 +143,16 @@ class Join:
 
     def take_changes(self) -> list[Output]:
         changes = self._changes_of(self.events, keys.EVENT)
+        if self._clock.readings:
+            record = [keys.make(keys.CLOCK)], [encode(self._clock.readings)]
+            changes += [Output(self._topic, *record, output.partition) for output in changes]
         changes += self._changes_of(self.labels, keys.LABEL)
         return changes + self._router.take_changes()
 
     def _changes_of(self, table: Waiting, kind: bytes) -> list[Output]:
         prefix = keys.make(kind)
         by_slot: defaultdict[int, tuple[list, list]] = defaultdict(lambda: ([], []))
-        for id_, entry in table.take_changes():
+        for id_, entry in table.take_changes().items():
             slot_keys, values = by_slot[slot_of(id_, self._slots)]
             slot_keys.append(prefix + id_)
             values.append(entry)
@@ -119,30 +163,89 @@ class Join:
         drops["too_large"] += len(entries) - len(fitting)
         return fitting
 
-    def _add_events(self, entries: list[Entry], drops: Counter[str]) -> list[tuple[bytes, bytes]]:
-        events = self.events.entries
-        labels = self.labels.entries
-        pairs = []
-        for id_, entry in entries:
-            if id_ in labels:
-                pairs.append((entry, self.labels.pop(id_)))
-                self._joined.add(id_)
-            elif id_ in events:
-                drops["duplicate_event"] += 1
-            else:
-                self.events.add(id_, entry)
-        return pairs
+    def _note(self, watermarks: Mapping[str, int]) -> None:
+        """A source that has been read to the present says nothing of a replay that begins later."""
+        now = self._clock.now()
+        self._watermarks |= {task: min(mark, now) for task, mark in watermarks.items()}
 
-    def _add_labels(self, entries: list[Entry], drops: Counter[str]) -> list[tuple[bytes, bytes]]:
-        events = self.events.entries
-        labels = self.labels.entries
-        pairs = []
+    def _given_time(self, entries: list[Entry]) -> list[Entry]:
+        """An entry that is overdue when it comes has a stray timestamp, and waits from now."""
+        now = self._now
+        if self._clock.now() < now - self._lifetime:  # not a stray: a replay has begun
+            return entries
+        earliest = max(0, now - self._lifetime).to_bytes(TIME_BYTES)
+        return [
+            (id_, with_time(entry, now) if entry < earliest else entry) for id_, entry in entries
+        ]
+
+    def _add_events(self, entries: list[Entry], joined: Joined) -> None:
         for id_, entry in entries:
-            if id_ in events:
-                pairs.append((self.events.pop(id_), entry))
-                self._joined.add(id_)
-            elif id_ in labels or id_ in self._joined or id_ in self._joined_before:
-                drops["duplicate_label"] += 1
+            if id_ in self.events.entries:
+                joined.drops["duplicate_event"] += 1
+                if (label := event_of(entry).label) is not None:
+                    self._meet(id_, entry[:TIME_BYTES] + encode(label), joined)
+                continue
+            self.events.add(id_, entry)
+            if self._sample:
+                self._sample.add(id_, entry)
+            if id_ in self.labels.entries:
+                self._meet(id_, self.labels.pop(id_), joined)
+
+    def _add_labels(self, entries: list[Entry], joined: Joined) -> None:
+        for id_, entry in entries:
+            if id_ in self.events.entries:
+                self._meet(id_, entry, joined)
+            elif id_ in self.labels.entries:
+                joined.drops["duplicate_label"] += 1
+            elif reason := self._gone.get(id_) or self._gone_before.get(id_):
+                joined.drops[reason] += 1
             else:
                 self.labels.add(id_, entry)
-        return pairs
+
+    def _meet(self, id_: bytes, label: bytes, joined: Joined) -> None:
+        """A label has found its pending event."""
+        entry = self.events.entries[id_]
+        event = event_of(entry)
+        if event.label is not None:
+            joined.drops["duplicate_label"] += 1
+        elif self._default_label is None:
+            self._remove_event(id_, "duplicate_label")
+            joined.matches.add(event, label_of(label), seconds_between(entry, label))
+        else:
+            event.label = label_of(label)
+            event.delay = seconds_between(entry, label)
+            self.events.replace(id_, rewritten(entry, event))
+            if self._sample:
+                self._sample.remove(id_, entry)
+                self._sample.add(id_, self.events.entries[id_])
+
+    def _expire_event(self, id_: bytes, matches: Matches, drops: Counter[str]) -> None:
+        event = event_of(self.events.entries[id_])
+        self._remove_event(id_, "late_label" if event.label is None else "duplicate_label")
+        label = self._default_label if event.label is None else event.label
+        if label is None:
+            drops["expired"] += 1
+        else:
+            matches.add(event, label, event.delay)
+
+    def _remove_event(self, id_: bytes, later_label: str) -> None:
+        entry = self.events.pop(id_)
+        if self._sample:
+            self._sample.remove(id_, entry)
+        self._gone[id_] = later_label
+        if len(self._gone) > REMEMBERED_IDS:
+            self._gone_before = self._gone
+            self._gone = {}
+
+    def _keep_within_caps(self, drops: Counter[str]) -> None:
+        while self._is_over(self.events):
+            self._sample = self._sample or Sample(self.events)
+            if not self._sample.thin():
+                self._remove_event(self.events.oldest() or b"", "late_label")
+            drops["evicted"] += 1
+        while self._is_over(self.labels):
+            self.labels.pop(self.labels.oldest() or b"")
+            drops["evicted_label"] += 1
+
+    def _is_over(self, table: Waiting, share: float = 1.0) -> bool:
+        return len(table.entries) > share * self.capacity or table.size > share * self._max_size

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
 from consumers.worker.state.records import encode
 
@@ -21,7 +20,16 @@ class PendingEvent(msgspec.Struct, array_like=True, omit_defaults=True, gc=False
     features: Any
     scorecard: bytes  # the observer's note of the prediction, by which it scores the label
     receipts: dict[str, bytes] | None = None  # each model's note, by which it learns the label
-    weight: float = 1.0
+    weight: float = 1.0  # how many events it stands for, once they are sampled
+    risk: float = 0.0  # the probability, as predicted, that its label is not the default one
+    label: Any = None  # one that has come, and is held until the event's wait is over
+    delay: float | None = None  # seconds from the event to that label
+
+
+class _StoredEvent(PendingEvent, array_like=True, omit_defaults=True, gc=False):
+    """With its features left as bytes."""
+
+    features: msgspec.Raw
 
 
 class Parcel(msgspec.Struct):
@@ -52,20 +60,16 @@ class Matches(NamedTuple):
 
     events: list[PendingEvent]
     labels: list[Any]
-    delays: list[float]  # seconds from event to label
+    delays: list[float | None]  # seconds from event to label; None for a default label
 
-    @classmethod
-    def of(cls, events: Sequence[bytes], labels: Sequence[bytes]) -> "Matches":
-        """From the entries of both halves."""
-        delays = np.maximum(_times(labels) - _times(events), 0) / 1000
-        return cls(
-            [_decode_event(entry[TIME_BYTES:]) for entry in events],
-            [_decode_label(entry[TIME_BYTES:]) for entry in labels],
-            delays.tolist(),
-        )
+    def add(self, event: PendingEvent, label: Any, delay: float | None) -> None:
+        self.events.append(event)
+        self.labels.append(label)
+        self.delays.append(delay)
 
 
 _decode_event = msgspec.msgpack.Decoder(PendingEvent).decode
+_decode_stored_event = msgspec.msgpack.Decoder(_StoredEvent).decode
 _decode_label = msgspec.msgpack.Decoder().decode
 decode_parcel = msgspec.msgpack.Decoder(Parcel).decode
 
@@ -74,5 +78,26 @@ def entry_time(entry: bytes) -> int:
     return int.from_bytes(entry[:TIME_BYTES])
 
 
-def _times(entries: Sequence[bytes]) -> np.ndarray:
-    return np.frombuffer(b"".join([entry[:TIME_BYTES] for entry in entries]), ">i8")
+def with_time(entry: bytes, time: int) -> bytes:
+    return time.to_bytes(TIME_BYTES) + entry[TIME_BYTES:]
+
+
+def event_of(entry: bytes) -> PendingEvent:
+    return _decode_event(entry[TIME_BYTES:])
+
+
+def label_of(entry: bytes) -> Any:
+    return _decode_label(entry[TIME_BYTES:])
+
+
+def seconds_between(event: bytes, label: bytes) -> float:
+    return max(0, entry_time(label) - entry_time(event)) / 1000
+
+
+def stored_event(entry: bytes) -> PendingEvent:
+    """Quicker than `event_of`, for an event that is to be ranked or `rewritten`."""
+    return _decode_stored_event(entry[TIME_BYTES:])
+
+
+def rewritten(entry: bytes, event: PendingEvent) -> bytes:
+    return entry[:TIME_BYTES] + encode(event)

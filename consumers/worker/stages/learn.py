@@ -15,12 +15,15 @@ def learn(matches: Matches, lineup: Lineup, observer: Observer) -> Counter[str]:
     if not matches.events:
         return Counter()
     rows = [event.features for event in matches.events]
-    examples = Examples(rows, matches.labels, predict=False)
+    weights = [event.weight for event in matches.events]
+    is_sample = max(weights) > 1
+    examples = Examples(rows, matches.labels, predict=False, weights=weights if is_sample else None)
     kept = lineup.champion.learn(examples)
     examples = learning.take(examples, kept)
     for model in lineup.challengers.values():
         if model is not lineup.champion:
             model.learn(examples)
     scorecards = [event.scorecard for event in pick(matches.events, kept)]
-    observer.labelled(examples.rows, examples.labels, scorecards, pick(matches.delays, kept))
+    delays = [delay for delay in pick(matches.delays, kept) if delay is not None]
+    observer.labelled(examples.rows, examples.labels, scorecards, delays, examples.weights)
     return Counter(refused=len(rows) - len(kept))

@@ -1,4 +1,7 @@
-"""The second stage: answer the events. A label that came with its event is learned at once."""
+"""The second stage: answer the events. A label that came with its event is learned at once.
+
+With a default label it is not: the event waits in the join, as those without a label do.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,6 +20,7 @@ from consumers.worker.models.lineup import Lineup
 from consumers.worker.observer import Observer
 from consumers.worker.stages.decode import DeadLetter, Messages
 from consumers.worker.stages.labels import unlisted
+from consumers.worker.stages.wait import join_ids, risks
 
 
 @dataclass
@@ -38,7 +42,11 @@ def predict(
     allowed = list(events.labels)
     for number in unlisted(allowed, settings.model.classes):
         allowed[number] = None
-    answered = lineup.champion.predict(events.features, allowed)
+    default_label = settings.join.default_label
+    all_wait = default_label is not None
+    answered = lineup.champion.predict(
+        events.features, [None] * len(allowed) if all_wait else allowed
+    )
     refused = answered.refused_rows.items()
     result.dead_letters = messages.dead_letters(
         {events.positions[number]: Rejection("bad_row", why) for number, why in refused}
@@ -52,27 +60,33 @@ def predict(
     given_labels = pick(events.labels, answered.kept)
     labels = pick(answered.labels, answered.kept)
     unlabelled = given_labels.count(None)
-    result.drops["refused_label"] = labels.count(None) - unlabelled
+    usable_labels = pick(allowed, answered.kept) if all_wait else labels
+    result.drops["refused_label"] = usable_labels.count(None) - unlabelled
 
     served = lineup.served
     decisions = served.rule.decide(answered.answers, rows) if served.rule else None
     copied = events.copied and pick(events.copied, answered.kept)
     result.predictions = encode_predictions(result.ids, answered.answers, decisions, copied=copied)
 
-    waits = (settings.awaits_labels or events.await_labels) and unlabelled > 0
+    waits = all_wait or ((settings.awaits_labels or events.await_labels) and unlabelled > 0)
     will_be_scored = waits or unlabelled < len(rows)
     challengers = _ask_challengers(lineup, rows, labels, answered) if will_be_scored else {}
     scorecards = observer.predicted(
         rows, labels, answered.answers, decisions, challengers=challengers, receipts=waits
     )
     if waits:
-        ids = result.ids
-        waiting = [n for n, y in enumerate(given_labels) if y is None and ids[n] is not None]
-        result.drops["no_id"] = unlabelled - len(waiting)
+        held = usable_labels if all_wait else given_labels
+        ids = join_ids(messages, result.positions, result.ids, held, settings)
+        unlearned = [
+            n for n, y in enumerate(given_labels) if y is None or (all_wait and held[n] is not None)
+        ]
+        waiting = [n for n in unlearned if ids[n] is not None]
+        result.drops["no_id"] = len(unlearned) - len(waiting)
+        risk = risks(answered.answers, default_label)
         result.pending = Arrivals(
             pick(ids, waiting),
             messages.event_times(pick(result.positions, waiting)),
-            list(map(PendingEvent, pick(rows, waiting), pick(scorecards, waiting))),
+            [PendingEvent(rows[n], scorecards[n], risk=risk[n], label=held[n]) for n in waiting],
         )
     return result
 

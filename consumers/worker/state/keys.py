@@ -9,6 +9,7 @@ a record under it, and a worker keeps its shards under the first task that it ow
                        2/format/                    empty; it stops a worker of an older version
     state topic        2/journal/MODEL/TASK/N       part N of the `Examples` since the snapshot
     waiting topic      2/event/ID, 2/label/ID       an entry that waits for its other half
+                       2/clock/                     the `Reading`s of the slot's owner's clock
     join topic         2/parcel/                    a `Parcel`
 """
 
@@ -24,6 +25,7 @@ PROGRESS = b"progress"
 JOURNAL = b"journal"
 EVENT = b"event"
 LABEL = b"label"
+CLOCK = b"clock"
 PARCEL = b"parcel"
 FORMAT = b"format"
 

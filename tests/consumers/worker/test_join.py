@@ -82,25 +82,26 @@ def test_repeats_are_counted():
 
 def test_expiry_follows_event_time_but_waits_for_the_slowest_input():
     join, sources = opened(expire_seconds=1), ["events-0", "labels-0"]
-    drops = join.process([], events(100, 2000, 5000), labels(50)).drops
+    drops = join.process([], events(100, 2000, 5000, 5001, 5002), labels(50)).drops
     for watermarks, left in [
-        ({"events-0": 10**9}, 3),
-        ({"labels-0": 1500}, 2),
-        ({"labels-0": 10**9}, 1),
+        ({"events-0": 10**9}, 5),
+        ({"labels-0": 1500}, 4),
+        ({"labels-0": 10**9}, 3),
     ]:
         drops += join.expire(watermarks, sources).drops
         assert len(join.events) == left
     assert drops == {"expired": 2, "unmatched_label": 1}
 
 
-def test_the_caps_drop_the_oldest():
+def test_both_caps_hold():
     join = opened(max_pending=3, max_megabytes=0.01)
-    drops = join.process([], events(1, 2, 3, 4, 5), labels()).drops
-    assert list(join.events.entries) == [b"3", b"4", b"5"]
+    drops = join.process([], events(1, 2, 3, 4, 5), labels(11, 12, 13, 14)).drops
+    assert len(join.events) == 3
+    assert list(join.labels.entries) == [b"12", b"13", b"14"]
     drops += join.process([], events(6, 7, padding="x" * 6000), labels()).drops
     drops += join.process([], events(8, padding="x" * 20_000), labels()).drops
-    assert list(join.events.entries) == [b"7"]
-    assert drops == {"evicted": 6, "too_large": 1}
+    assert join.events.size <= 10_000
+    assert drops == {"evicted": 7 - len(join.events), "evicted_label": 1, "too_large": 1}
 
 
 def test_a_pending_event_of_8_attributes_takes_under_500_bytes():
