@@ -71,6 +71,9 @@ class _Exchange:
 
     def run(self) -> None:
         warned = False
+        # Until its loop turns the worker may yet refuse its settings, and should leave no topic.
+        while self._figures.health.last_turn is None and not self.stopping.is_set():
+            self.stopping.wait(_POLL_SECONDS)
         while not self.stopping.is_set():
             try:
                 self._connect_and_exchange()

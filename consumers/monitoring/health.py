@@ -67,12 +67,24 @@ class Health:
         self._event_counts = deque([(now, 0)], maxlen=THROUGHPUT_SECONDS + 1)
 
     @property
+    def is_standby(self) -> bool:
+        return self.ready and not self.lag
+
+    @property
     def is_serving(self) -> bool:
         return self.ready and self.broker_reachable
 
     def is_stuck(self, now: float) -> bool:
         """Whether the loop has stopped turning. Before its first turn it is compiling kernels."""
         return self.last_turn is not None and now - self.last_turn > STUCK_SECONDS
+
+    def set_lag(self, lag: dict[tuple[str, int], int]) -> None:
+        """It has a key for each owned partition. Trouble with one that has left goes with it."""
+        if self.lag.keys() - lag.keys():
+            self.refused_events = Failures()
+            self.refused_labels = Failures()
+            self.unmatched_labels = Failures()
+        self.lag = lag
 
     def committed(self, now: float, events: int, labels: int) -> None:
         self.last_commit = now

@@ -79,7 +79,7 @@ def _caught(part: int) -> Read:
 
 
 def _by_class(score: str) -> Read:
-    return lambda f: {_class_name(row["label"]): row[score] for row in _long(f).per_class()}
+    return lambda f: {_class_name(row["label"]): row[score] for row in f.overview.own_classes}
 
 
 def _by_model(score: Callable[[Any], float | None]) -> Read:

@@ -182,7 +182,7 @@ class Monitor:
 
     def lag(self, messages: Mapping[tuple[str, int], int]) -> None:
         """Unread messages by (topic, partition), for exactly the partitions that are owned."""
-        self.figures.health.lag = dict(messages)
+        self.figures.health.set_lag(dict(messages))
 
     def pending(self, events: int, labels: int = 0) -> None:
         """How many events wait for their label, and labels for their event, after a commit."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from functools import cached_property
 from operator import attrgetter
+from typing import Any
 
 from consumers.monitoring.dead_letters import EXAMPLES_PER_REASON, Example
 from consumers.monitoring.quality import Drift
@@ -83,6 +85,11 @@ class Overview:
     def challenger_labels(self) -> dict[str, float]:
         """The labels that each challenger has learned, from the whole group."""
         return self.busiest.challenger_labels
+
+    @cached_property
+    def own_classes(self) -> list[dict[str, Any]]:
+        """The scores of each class on this worker alone."""
+        return self.own.scores[SERVED].long.per_class()
 
     def slowest(self, duration: str) -> float | None:
         """The largest of the active workers' `latency`, `median_latency` or `label_delay`."""

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from consumers.monitoring.health import STUCK_SECONDS, Failures
+from consumers.monitoring.receipts import SERVED
 from consumers.monitoring.report import Problem
 from consumers.monitoring.text import quoted, span
 from consumers.scoring.window import ROWS
@@ -170,13 +171,13 @@ def _rare_class_missed(figures: Figures, now: float) -> str | None:
         for label, recall in figures.quality.recalls.items()
         if (level := recall.level).low_since is not None
     ]
-    return " ".join(sentences)
+    return None if figures.health.is_standby else " ".join(sentences)
 
 
 @worker_check("accuracy low", "bad")
 def _accuracy_low(figures: Figures, now: float) -> str | None:
     level = figures.quality.accuracy.level
-    if level.low_since is None:
+    if level.low_since is None or figures.health.is_standby:
         return None
     return (
         f"{level.recent:.1%} of the last {level.rows} labels were predicted right, "
@@ -203,7 +204,11 @@ def _drift(figures: Figures, now: float) -> str | None:
     falls = [drift for drift in figures.quality.drifts if drift.direction == "worse"]
     if not falls or now - falls[-1].time > DRIFT_SECONDS:
         return None
-    return f"{span(now - falls[-1].time)} ago, {falls[-1]}."
+    recent = figures.overview.own.scores[SERVED].short
+    return (
+        f"{span(now - falls[-1].time)} ago, {falls[-1]}. "
+        f"{recent.accuracy:.1%} of the last {recent.rows:,} labels were predicted right."
+    )
 
 
 @worker_check("catching up", "warning")

@@ -128,6 +128,9 @@ def _block(rows: list[Mapping[str, Any]]) -> Block:
 
 def _column(values: list[Any]) -> Column:
     """A list is watched by its first item."""
+    if set(map(type, values)) == {float}:
+        floats = np.array(values)
+        return Column(floats[np.isfinite(floats)], [])
     numbers = []
     categories = []
     for value in values:

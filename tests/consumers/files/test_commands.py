@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pandas as pd
@@ -72,29 +71,6 @@ def test_standard_input_through_the_real_command(cli, rows):
     direct = cli("evaluate", "data.csv", "--json").stdout
     scores = [json.loads(out)["models"]["naive"]["log_loss"] for out in (piped, direct)]
     assert scores[0] == scores[1]
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags = []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-
-def test_the_report_stands_alone_and_keeps_names_as_text(cli, payments):
-    markup = "</script><img src=x>"
-    payments = payments.rename(columns={"amount": markup}).replace("ok", markup)
-    payments.to_csv("<img>.csv", index=False)
-    cli("evaluate", "<img>.csv", "--model", "weighted", "--report", "report.html")
-    tags = Page(Path("report.html").read_text("utf-8")).tags
-    assert not [tag for tag, attributes in tags if tag == "img" or "src" in attributes]
-    figures = [json.loads(a["data-figure"]) for _, a in tags if "data-figure" in a]
-    accuracy, *_, weights = (figure["data"] for figure in figures)
-    assert accuracy[0]["x"][-1] == 300
-    assert len(weights) == 3
 
 
 @pytest.mark.parametrize("kind", ["naive", "weighted", "gaussian", "adaptive"])

@@ -228,3 +228,11 @@ def test_an_attribute_whose_values_never_repeat_is_a_notice(caplog):
     assert rig.state == "healthy"
     assert rig.metric("problem", problem="values_never_repeat") == 1
     assert re.search(r"'order' has come twice.*messages\.id_field.*messages\.ignore", caplog.text)
+
+
+def test_trouble_with_a_partition_leaves_with_it():
+    rig = healthy()
+    refuse(rig, 2000)
+    assert rig.state == "no usable events"
+    rig.monitor.lag({("events", 1): 0})
+    assert rig.state == "healthy"

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import httpx
 
+from tests.broker.server import Broker
 from tests.browsers import until
 from tests.consumers.worker.stage import Stage, examples, labels_of, unlabelled
 
@@ -92,3 +93,18 @@ def test_a_page_shows_the_whole_group_and_its_charts_outlive_every_worker(chromi
         until(lambda: chart_times(page)[0] == began)
         page.shows("#letters", "{oops")
         assert len(page.each("#workers tbody tr")) == 1
+
+
+def test_a_stopped_broker_is_named_until_it_is_back(chromium, java):
+    with Broker() as broker, closing(Stage(broker.address, model=NAIVE)) as stage:
+        worker = start_worker(stage)
+        page = chromium.open(worker.address)
+        stage.send("events", examples(1200))
+        page.shows("#state", "healthy")
+        broker.kill()
+        page.shows("#state", "Kafka unreachable")
+        assert broker.address in page.text("#detail")
+        assert has_problem(worker, "kafka_unreachable")
+        broker.start()
+        page.shows("#incidents .ended", "Kafka unreachable")
+        page.shows("#state", "healthy")
