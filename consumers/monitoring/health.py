@@ -21,6 +21,7 @@ class Failures:
 
     def __init__(self) -> None:
         self.count = 0
+        self.in_a_row = 0
         self.since = 0.0
         self._margin = 0.0  # recent failures less recent successes
         self._last_failure = 0.0
@@ -38,6 +39,7 @@ class Failures:
             self._last_failure = now
         if succeeded:
             self._last_success = now
+        self.in_a_row = 0 if succeeded else self.in_a_row + failed
         if not self.count:
             self.since = now
         self.count = self.count + failed if self._margin > 0 else 0

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from consumers.settings import Settings
 
 Numbers = Sequence[float] | np.ndarray
-_UNMATCHED_DROPS = ("unmatched_label", "evicted_label")
+_UNMATCHED_DROPS = ("unmatched_label", "evicted_label", "late_label")
 
 
 class Monitor:
@@ -96,15 +96,16 @@ class Monitor:
         rows: Rows,
         labels: Sequence[Label],
         receipts: Sequence[bytes],
-        delays: Numbers = (),
+        delays: Sequence[float | None] | np.ndarray = (),
         weights: Numbers | None = None,
     ) -> None:
-        """Pending events got their labels. `delays` are the seconds that those sent took."""
+        """Pending events got their labels. `delays` are in seconds, and None for default labels."""
         if not rows:
             return
         models = [SERVED, *self.figures.challenger_labels]
         self._add(rows, self._evaluator.compare_late(labels, receipts, weights, models))
-        self._transaction.delays.append(np.asarray(delays, float))
+        seconds = np.asarray(delays, float)
+        self._transaction.delays.append(seconds[~np.isnan(seconds)])
 
     def dead_letter(
         self, reason: str, detail: str, source: str = "", value: bytes | None = None

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 FEWEST_FAILURES = 5
 UNMATCHED_SECONDS = 5  # a label may come a little before its event
+MOSTLY_KEPT = 0.75
+EXPECTED_MATCHES = 20
 CATCHING_UP_SECONDS = 5
 DRIFT_SECONDS = 60
 NO_LABELS_SECONDS = 300
@@ -136,6 +138,10 @@ def _labels_match_no_event(figures: Figures, now: float) -> str | None:
         return None
     if figures.overview.lag > max(ROWS, CATCHING_UP_SECONDS * figures.overview.throughput):
         return None  # their events may be in the backlog
+    totals = figures.overview.totals
+    kept = 1 - totals.dropped.get("evicted", 0) / max(totals.events, 1)
+    if kept < MOSTLY_KEPT and run.in_a_row * kept < EXPECTED_MATCHES:
+        return None  # the join keeps a sample, and the labels of the other events find nothing
     return (
         f"{run.count:,} of the latest labels have an id that no pending event has. Check that "
         f"events and labels carry the same '{settings.messages.id_field}' (messages.id_field), "

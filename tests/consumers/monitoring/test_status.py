@@ -188,6 +188,21 @@ def test_labels_whose_ids_match_no_event(caplog):
     assert_over(rig, "labels match no event", caplog)
 
 
+def test_labels_of_events_that_the_join_sampled_out_are_no_trouble_until_none_matches():
+    rig = healthy(**LATE)
+    rig.monitor.dropped("evicted", 1080)
+    X, y = stream(10, spread=0.25)
+    for second in range(14):
+        assert rig.state == "healthy"
+        if second < 11:
+            rig.label(X, y, rig.predict(X, receipts=True))
+        rig.monitor.committed()
+        rig.monitor.pending(500, 50 * second)
+        rig.wait(1)
+    rig.monitor.pending(500, 1000)
+    assert rig.state == "labels match no event"
+
+
 def test_labels_for_one_class_name_the_default_label(caplog):
     X, _ = stream(130)
     rig = Rig(**LATE)
