@@ -28,8 +28,13 @@ def templates(package: str, folder: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    formats = {"whole": "{:,.0f}".format, "percent": _percent, "number": _number}
-    formats["duration"] = _duration
+    formats: dict[str, Callable[[float], str]] = {
+        "whole": "{:,.0f}".format,
+        "score": "{:.3f}".format,
+        "percent": _percent,
+        "number": _number,
+        "duration": _duration,
+    }
     environment.filters |= {name: _or_dash(show) for name, show in formats.items()}
     environment.filters["isolated"] = isolated
     environment.globals.update(tables=tables, distinct=distinct)

@@ -17,7 +17,8 @@ def rare_classes(support: Counter[Any]) -> list[Any]:
     """The classes that are far rarer than the average one, the rarest first."""
     classes = [label for label, rows in support.items() if rows >= FEWEST_ROWS]
     limit = RARE_SHARE * support.total() / max(len(classes), 1)
-    rare = [label for label in classes if support[label] < limit and label is not OTHERS]
+    at_most = {label: support[label] + 2 * support[label] ** 0.5 for label in classes}  # by chance
+    rare = [label for label in classes if at_most[label] < limit and label is not OTHERS]
     return sorted(rare, key=support.__getitem__)
 
 

@@ -62,9 +62,10 @@ def plots(
 def _over_time(group: Overview, time: Timeline, whole_day: bool) -> dict[str, charts.Figure | None]:
     lowest = {"lowest_throughput": "lowest"} if whole_day else {}
     weights = time.weights()
+    recall = time.lines({"recall": "caught"}, tickformat=".0%", hoverformat=".1%")
     return {
         "accuracy": _accuracy(group, time),
-        "recall": time.lines({"recall": "caught"}, tickformat=".0%", hoverformat=".1%"),
+        "recall": None if group.busiest.rare_class is None else recall,
         "log_loss": time.lines({"log_loss": "log loss"}),
         "cost": time.lines({"cost": "least risk", "constant_cost": "one class always"}),
         "throughput": time.lines({"throughput": "mean"} | lowest),

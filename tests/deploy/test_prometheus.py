@@ -38,6 +38,7 @@ def work(rig, seed):
     rig.monitor.dead_letter("bad_json", "oops")
     rig.monitor.dropped("expired")
     rig.monitor.lag({("events", 0): 3})
+    rig.monitor.broker(reachable=not rig.challengers)
     rig.feed(X, [f'odd "{label}"\n\\' for label in y] if seed % 2 else y, size=300)
 
 

@@ -172,7 +172,7 @@ def test_a_rare_class_a_cost_and_challengers(start, chromium):
     for chart in ("curve", "recall", "cost"):
         page.shows(f"#{chart} .trace path")
     tally = rig.figures.overview.scores.long
-    assert f"Average precision{tally.curve('fraud').average_precision:.1%}" in page.text("#tiles")
+    assert f"Average precision{tally.curve('fraud').average_precision:.3f}" in page.text("#tiles")
     assert f"always ok {tally.constant_costs['ok']:.3g}" in page.text(".costs th, .costs td")
     assert f"{tally.rows:,} labels" in page.text("#window")
     assert len(page.each("#thresholds tbody tr")) > 5
