@@ -158,7 +158,7 @@ def _one_class_only(figures: Figures, now: float) -> str | None:
     if rows < totals.labels:  # the model has dropped the other labels
         return None
     fact = f"All {totals.labels:,} labels so far are {quoted(label)}, so the scores mean nothing."
-    default = getattr(figures.settings.join, "default_label", None)
+    default = figures.settings.join.default_label
     if default is None:
         return (
             f"{fact} If only one outcome is ever reported, such as a chargeback or a click, set "
