@@ -10,6 +10,8 @@ import typer
 from consumers.commands.demo import demo
 from consumers.commands.evaluate import evaluate
 from consumers.commands.export import export
+from consumers.commands.history import checkpoint, history
+from consumers.commands.install import deploy, forget, promote, rollback
 from consumers.commands.predict import predict
 from consumers.commands.run import run
 from consumers.commands.send import send
@@ -21,6 +23,12 @@ app.command()(demo)
 app.command()(run)
 app.command()(send)
 app.command()(export)
+app.command()(checkpoint)
+app.command()(history)
+app.command()(rollback)
+app.command()(deploy)
+app.command()(promote)
+app.command()(forget)
 app.command()(evaluate)
 app.command()(train)
 app.command()(predict)

@@ -64,6 +64,8 @@ class ModelSettings(BaseModel):
     name: str | None = None
     loss: dict[str, Any] | None = None
     classes: list[bool | int | float | str] | None = Field(None, min_length=1)
+    per: str | None = Field(None, min_length=1)
+    max_keys: int = Field(20_000, ge=1, le=1_000_000)
 
     @property
     def title(self) -> str:
@@ -86,6 +88,8 @@ class ModelSettings(BaseModel):
     def decision_rule(self, model: sb.BayesClassifier) -> sb.MinimumRisk | None:
         import streambayes as sb
 
+        if self.loss and self.per and model.arguments.get("counts") == "complement":
+            raise UserError('model.per and model.loss cannot go with counts = "complement"')
         return None if self.loss is None else sb.MinimumRisk(model, self.loss)
 
 
@@ -112,12 +116,19 @@ class JoinSettings(_Table):
         return as_label(label)
 
 
+class CheckpointSettings(_Table):
+    interval_seconds: float = Field(3600, ge=0, allow_inf_nan=False)
+    max_count: int = Field(200, ge=3)
+    max_megabytes: float = Field(1000, gt=0, allow_inf_nan=False)
+
+
 class InternalTopics(NamedTuple):
     models: str
     state: str
     join: str
     waiting: str
     status: str
+    checkpoints: str
 
 
 class Settings(BaseModel):
@@ -129,6 +140,7 @@ class Settings(BaseModel):
     challengers: list[ModelSettings] = []
     worker: WorkerSettings = WorkerSettings()
     join: JoinSettings = JoinSettings()
+    checkpoints: CheckpointSettings = CheckpointSettings()
     messages: MessageSettings = MessageSettings()
     registry: RegistrySettings = RegistrySettings()
     http: HttpSettings = HttpSettings()

@@ -1,5 +1,6 @@
 """`POST /predict`: the served model's answer, in the shapes that Kafka carries."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import msgspec
@@ -10,10 +11,10 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 import streambayes as sb
-from consumers.messages import Decoder, MessageSettings, encode_predictions
+from consumers.messages import Decoder, Events, MessageSettings, encode_predictions
 from consumers.messages.predictions import json_keys
 from consumers.scoring import Label
-from consumers.worker.models.served import Served
+from consumers.worker.models.served import Served, ServedModel
 
 MAX_EVENTS = 10_000
 MAX_EXPLAINED = 100
@@ -31,6 +32,7 @@ class Prediction(BaseModel):
     decision: Annotated[Label | None, Field(description="Of least risk, if a loss is set.")] = None
     risks: dict[str, float] = {}
     features: Annotated[dict[str, Any], Field(description="Those in `messages.copy`.")] = {}
+    model_version: Annotated[int, Field(description="The model's latest checkpoint.")]
     explanation: Annotated[
         dict[str, dict[str, float]],
         Field(description="By class, what the prior and each attribute add to its score."),
@@ -71,7 +73,7 @@ def add_route(app: FastAPI, served: Served, messages: MessageSettings) -> None:
 def _answer(served: Served, decoder: Decoder, body: bytes, explain: bool) -> bytes:
     if served.current is None:
         raise HTTPException(503, "the model is not restored yet", {"Retry-After": "1"})
-    model, risk, _ = served.current
+    current = served.current
     many = body.lstrip().startswith(b"[")
     values = _members(body) if many else [body]
     if not values:
@@ -83,17 +85,44 @@ def _answer(served: Served, decoder: Decoder, body: bytes, explain: bool) -> byt
     if events.rejected:
         raise _unusable(events.rejected, many)
     try:
-        answers = model.process(events.features) if many else _one(model, events.features[0])
+        if current.model_for is None:
+            replies = _replies(current, current.model, events, explain)
+        else:
+            replies = _replies_by_key(current, current.model_for, events, explain)
     except sb.BadRows as error:
         raise _unusable({i: ("bad_value", why) for i, why in error.reasons.items()}, many) from None
-    decisions = risk.decide(answers, events.features) if risk else None
-    replies = encode_predictions(events.ids, answers, decisions, copied=events.copied)
-    if explain:
-        replies = [
-            reply[:-1] + b',"explanation":' + _explanation(model, features) + b"}"
-            for reply, features in zip(replies, events.features, strict=True)
-        ]
     return b"[" + b",".join(replies) + b"]" if many else replies[0]
+
+
+def _replies(current: ServedModel, model: Any, events: Events, explain: bool) -> list[bytes]:
+    rows = events.features
+    if len(rows) > 1 or isinstance(model, sb.AdaptiveBayes):
+        answers = model.process(rows, receipts=[None] * len(rows))  # so that it keeps none
+    else:
+        answers = _one(model, rows[0])
+    decisions = current.rule.decide(answers, rows) if current.rule else None
+    replies = encode_predictions(events.ids, answers, decisions, current.version, events.copied)
+    if not explain:
+        return replies
+    return [
+        reply[:-1] + b',"explanation":' + _explanation(model, features) + b"}"
+        for reply, features in zip(replies, rows, strict=True)
+    ]
+
+
+def _replies_by_key(
+    current: ServedModel, model_for: Callable[[Any], Any], events: Events, explain: bool
+) -> list[bytes]:
+    replies = []
+    for row, features in enumerate(events.features):
+        event = Events(ids=[events.ids[row]], features=[features])
+        event.copied = events.copied and [events.copied[row]]
+        try:
+            replies += _replies(current, model_for(features), event, explain)
+        except ValueError as error:
+            reason = error.reasons[0] if isinstance(error, sb.BadRows) else str(error)
+            raise sb.BadRows({row: reason}) from None
+    return replies
 
 
 def _one(model: sb.BayesClassifier, features: dict[str, Any]) -> sb.Answers:

@@ -50,7 +50,8 @@ class Assignment:
     @property
     def has_changes(self) -> bool:
         moved = self.inputs.positions != self._committed
-        return moved or self.pipeline.lineup.changed or self.pipeline.join.changed
+        pipeline = self.pipeline
+        return moved or pipeline.lineup.changed or pipeline.join.changed or pipeline.outbox.changed
 
     @property
     def has_work(self) -> bool:
@@ -128,7 +129,7 @@ class Assignment:
         """In a backlog time flies, so the other workers hear of it with every commit."""
         watermarks = self.inputs.watermarks()
         if self._announcement.due() or self.inputs.has_backlog or self._had_backlog:
-            self.pipeline.join.announce(watermarks)
+            self.pipeline.announce(watermarks)
         self._had_backlog = self.inputs.has_backlog
         if self._join_is_current():
             self.pipeline.advance_time(watermarks)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from consumers.kafka.client import Client, Consumer, Producer
 from consumers.messages import Decoder
 from consumers.settings import Settings
-from consumers.worker.models.lineup import Definitions
+from consumers.worker.history.schedule import Schedule
+from consumers.worker.models.definitions import Definitions
 from consumers.worker.models.served import Served
 from consumers.worker.observer import Observer
 from consumers.worker.state.follower import Follower
@@ -20,6 +21,7 @@ class Connection:
     follower: Follower
     decoder: Decoder
     definitions: Definitions
+    schedule: Schedule
     served: Served
     observer: Observer
     keyed_topics: Collection[str]

@@ -10,8 +10,9 @@ from consumers.kafka.watch import Watch
 from consumers.messages import Decoder
 from consumers.settings import Settings
 from consumers.worker.connection import Connection
+from consumers.worker.history.schedule import Schedule
 from consumers.worker.member import Member
-from consumers.worker.models.lineup import Definitions
+from consumers.worker.models.definitions import Definitions
 from consumers.worker.models.served import Served
 from consumers.worker.observer import Observer
 from consumers.worker.state.follower import Follower
@@ -31,6 +32,7 @@ class Worker:
         self._settings = settings
         self._observer = observer
         self._definitions = Definitions(settings)
+        self._schedule = Schedule(settings)
         self._decoder = Decoder(
             settings.messages, settings.registry, settings.topics.events, settings.topics.labels
         )
@@ -50,7 +52,7 @@ class Worker:
         """Work until `stop`, or until caught up. Raises `UserError` where no retry can help."""
         topics = self._settings.topics
         inputs = [topics.events, topics.labels] if topics.labels else [topics.events]
-        with Watch(self._settings.kafka, inputs, self._observer.broker):
+        with Watch(self._settings.kafka, inputs, self._observer.broker), closing(self._schedule):
             self._keep_working(until_idle)
 
     def _keep_working(self, until_idle: bool) -> None:
@@ -73,9 +75,10 @@ class Worker:
         client = resources.enter_context(closing(connect(settings.kafka)))
         self._has_connected = True
         layout = prepare_topics(client, settings)
-        self.warm_up()
         follower = resources.enter_context(closing(Follower(settings, client)))
         follower.read_ahead()
+        self._definitions.update(client, follower.group)
+        self.warm_up()
         consumer = resources.enter_context(closing(client.consumer(member=True)))
         consumer.subscribe(list(layout.roles))
         log.info("joining group '%s'", settings.kafka.group)
@@ -86,6 +89,7 @@ class Worker:
             follower=follower,
             decoder=self._decoder,
             definitions=self._definitions,
+            schedule=self._schedule,
             served=self.served,
             observer=self._observer,
             keyed_topics=self._keyed_topics,

@@ -10,9 +10,11 @@ from consumers.kafka.client import Partition, Records
 from consumers.messages import RegistryUnavailable
 from consumers.worker.assignment import Assignment
 from consumers.worker.connection import Connection
+from consumers.worker.history.writer import WRITER
 from consumers.worker.models.lineup import Lineup
 from consumers.worker.ownership import Ownership
 from consumers.worker.restore import restore, restore_standby
+from consumers.worker.state.keys import FIRST_TASK
 from consumers.worker.state.reader import check_stall
 from consumers.worker.timer import Timer
 from consumers.worker.topics import prepare_topics
@@ -59,6 +61,8 @@ class Member:
                 layout = prepare_topics(self._connection.client, self._settings)
                 ownership = Ownership(layout, partitions)
                 self._unfenced = ownership.tasks[1:]
+                if FIRST_TASK in ownership.tasks:
+                    self._unfenced.append(WRITER)
                 if partitions:
                     self._work(ownership, resources)
                 else:
@@ -151,6 +155,8 @@ class Member:
         if self._following.due():
             self._connection.follower.follow()
             lineup.follow()
+            if FIRST_TASK in ownership.tasks:
+                self._connection.schedule.tick(self._connection.follower.group)
             self._show(ownership, lineup)
 
     def _show(self, ownership: Ownership, lineup: Lineup) -> None:
@@ -158,7 +164,7 @@ class Member:
         served = self._connection.served
         if served.current is not lineup.served:
             served.current = lineup.served
-            self._observer.serving(*lineup.served)
+            self._observer.serving(lineup.served.model, lineup.served.rule, lineup.served.version)
         self._observer.challenger_labels(lineup.challenger_labels())
         progress = self._connection.follower.group.progress
         peers = progress.keys() - set(ownership.tasks)

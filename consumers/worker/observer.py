@@ -24,7 +24,9 @@ class Observer(Protocol):
     def broker(self, reachable: bool) -> None:
         """Whether Kafka has answered lately. Unlike the others, this comes from another thread."""
 
-    def serving(self, model: sb.BayesClassifier, risk: sb.MinimumRisk | None, version: int) -> None:
+    def serving(
+        self, model: sb.BayesClassifier | sb.PerKey, risk: sb.MinimumRisk | None, version: int
+    ) -> None:
         """The model that answers from now on, to be read and not changed."""
 
     def challenger_labels(self, labels: Mapping[str, float]) -> None:

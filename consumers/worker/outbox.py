@@ -71,6 +71,10 @@ class Outbox:
             self._observer.dropped(reason, count)
             self._losses[f"dropped as {reason}"] += count
 
+    @property
+    def changed(self) -> bool:
+        return bool(self.outputs or self._losses)
+
     def committed(self) -> None:
         self._observer.committed(self._event_times)
         self._committed_losses += self._losses

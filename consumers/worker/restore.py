@@ -14,6 +14,7 @@ from consumers.worker.offsets import check_state_topics, starting_offsets, topic
 from consumers.worker.outbox import Outbox
 from consumers.worker.ownership import Ownership
 from consumers.worker.pipeline import Pipeline
+from consumers.worker.stages.forward import Forwarder
 from consumers.worker.state.progress import ProgressStore
 from consumers.worker.state.reader import Waiter
 
@@ -54,8 +55,16 @@ def restore(
 
     outbox = Outbox(settings, connection.observer, connection.keyed_topics)
     resources.callback(outbox.log_losses)
+    per = settings.model.per
     pipeline = Pipeline(
-        settings, ownership.layout, connection.decoder, lineup, join, outbox, connection.observer
+        settings=settings,
+        layout=ownership.layout,
+        decoder=connection.decoder,
+        lineup=lineup,
+        join=join,
+        outbox=outbox,
+        observer=connection.observer,
+        forwarder=Forwarder(settings, per, ownership.layout, slots) if per else None,
     )
     return Assignment(
         connection=connection,

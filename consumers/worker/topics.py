@@ -82,6 +82,7 @@ def prepare_topics(admin: Admin, settings: Settings) -> Layout:
         Topic(internal.state, slots, "compact", COMPACTED_TUNING),
         Topic(internal.models, 1, "compact", COMPACTED_TUNING),
         Topic(internal.waiting, slots, "compact", COMPACTED_TUNING),
+        Topic(internal.checkpoints, 1, "compact", COMPACTED_TUNING),
         Topic(internal.join, slots, "delete", TRANSIENT_TUNING),
     ]
     counts = ensure_topics(admin, settings.kafka, wanted)

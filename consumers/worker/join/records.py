@@ -24,6 +24,7 @@ class PendingEvent(msgspec.Struct, array_like=True, omit_defaults=True, gc=False
     risk: float = 0.0  # the probability, as predicted, that its label is not the default one
     label: Any = None  # one that has come, and is held until the event's wait is over
     delay: float | None = None  # seconds from the event to that label
+    version: int = 0  # of the model that predicted it; only with a model per key
 
 
 class _StoredEvent(PendingEvent, array_like=True, omit_defaults=True, gc=False):

@@ -1,52 +1,70 @@
 """What each stored model starts from, and what its stored shards must match."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from zlib import crc32
 
 import streambayes as sb
 from consumers.errors import UserError
 from consumers.settings import ModelSettings, Settings
-from consumers.worker.state.keys import FIRST_TASK, INITIAL_MODEL
+from consumers.worker.models import stored
+from consumers.worker.models.stored import KeyTable, Stored
+from consumers.worker.state.keys import INITIAL_MODEL
+
+OTHER_WAYS = "change the model with `streambayes deploy`, or start afresh under a new kafka.group"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Definition:
     name: str  # in the stored records
+    per: str | None
     empty: sb.BayesClassifier
-    start: Callable[[], sb.BayesClassifier]
+    start: bytes  # packed, for a shard that has never been stored
+    version: int = 0  # of the checkpoint that installed it
+    strict: bool = False
 
-    def new_shard(self, task: str) -> sb.BayesClassifier:
-        """What the model starts from belongs to the first task, which is how it is counted once."""
-        return self.start() if task == FIRST_TASK else self.empty.copy()
+    @classmethod
+    def starting_from(
+        cls, name: str, model: Stored, version: int = 0, strict: bool = False
+    ) -> "Definition":
+        per = model.per if isinstance(model, KeyTable) else None
+        empty = stored.classifier_of(model).clone()
+        return cls(name, per, empty, stored.pack(model), version, strict)
 
-    def adopt(self, shard: sb.BayesClassifier) -> sb.BayesClassifier:
-        """A stored shard, if it is of this model."""
-        _check_match(self.empty, shard, "the group's state", "start afresh under a new kafka.group")
-        return shard
+    def adopt(self, model: sb.BayesClassifier) -> sb.BayesClassifier:
+        """A stored model under these arguments. If `strict`, it must already have them."""
+        if self.strict:
+            _check_match(self.empty, model, "the group's state", OTHER_WAYS)
+        return stored.like(self.empty, model)
 
 
 def configured(settings: Settings) -> Definition:
     """The model of `[model]`, with its warm start."""
+    per = settings.model.per
     path = settings.worker.warm_start
     if path is None:
-        empty = settings.model.build()
-        return Definition(INITIAL_MODEL, empty, empty.copy)
-    try:
-        warm = sb.from_bytes(path.read_bytes())
-    except (sb.ModelFileError, OSError) as error:
-        raise UserError(f"worker.warm_start: cannot load {path}: {error}") from None
-    empty = settings.model.build(kinds=warm.arguments["kinds"])
-    _check_match(empty, warm, f"worker.warm_start ({path})", "use another file")
-    return Definition(INITIAL_MODEL, empty, warm.copy)
+        start = stored.from_file(settings.model.build(), per, "[model]")
+    else:
+        holder = f"worker.warm_start ({path})"
+        try:
+            start = stored.from_file(sb.from_bytes(path.read_bytes()), per, holder)
+        except (sb.ModelFileError, OSError) as error:
+            raise UserError(f"worker.warm_start: cannot load {path}: {error}") from None
+        warm = stored.classifier_of(start)
+        wanted = settings.model.build(kinds=warm.arguments["kinds"])
+        _check_match(wanted, warm, holder, "use another file")
+    return Definition.starting_from(INITIAL_MODEL, start, strict=True)
 
 
-def challenger(settings: ModelSettings) -> Definition:
-    """Its stored name follows from its settings, so a changed challenger is a new one."""
+def challenger_name(settings: ModelSettings) -> str:
+    """It follows from the settings, so a changed challenger is a new one."""
     identity = json.dumps([settings.title, settings.kind, settings.arguments], sort_keys=True)
-    empty = settings.build()
-    return Definition(f"challenger-{crc32(identity.encode()):08x}", empty, empty.copy)
+    return f"challenger-{crc32(identity.encode()):08x}"
+
+
+def challenger(settings: ModelSettings, per: str | None) -> Definition:
+    start = stored.from_file(settings.build(), per, "[[challengers]]")
+    return Definition.starting_from(challenger_name(settings), start)
 
 
 def signature(model: sb.BayesClassifier) -> str:

@@ -7,6 +7,15 @@ import streambayes as sb
 from consumers.worker.columns import pick
 from consumers.worker.state.records import Examples
 
+Learner = sb.BayesClassifier | sb.PerKey
+
+
+class Part(NamedTuple):
+    """Some of the answered rows, with answers that name only their own classes."""
+
+    rows: list[int]
+    answers: sb.Answers
+
 
 class Answered(NamedTuple):
     """The outcome of `predict`. Row numbers are those of the rows given."""
@@ -15,15 +24,16 @@ class Answered(NamedTuple):
     kept: Sequence[int]
     labels: list[Any]  # as they were learned: None where refused
     refused_rows: dict[int, str]
+    parts: list[Part] | None = None  # only of a model per key
 
 
-def predict(model: sb.BayesClassifier, rows: list[Any], labels: list[Any]) -> Answered:
+def predict(model: Learner, rows: list[Any], labels: list[Any]) -> Answered:
     """Predict each row, and learn its label. A row whose label is refused is still predicted."""
     kept: Sequence[int] = range(len(rows))
     refused_rows: dict[int, str] = {}
     while True:
         try:
-            answers = model.process(pick(rows, kept), pick(labels, kept))
+            answers = _process(model, Examples(pick(rows, kept), pick(labels, kept)))
             return Answered(answers, kept, labels, refused_rows)
         except sb.BadRows as error:
             labels = list(labels)
@@ -36,14 +46,22 @@ def predict(model: sb.BayesClassifier, rows: list[Any], labels: list[Any]) -> An
             kept = [row for row in kept if row not in refused_rows]
 
 
-def learn(model: sb.BayesClassifier, examples: Examples) -> Sequence[int]:
+def learned_in(answered: Answered, rows: list[Any], predicted: bool) -> Examples:
+    """What `predict` has learned, for a model that has `predicted` the rows itself or has not."""
+    labels = pick(answered.labels, answered.kept)
+    receipts = None if predicted else answered.answers.receipts
+    examples = Examples(pick(rows, answered.kept), labels, predicted, receipts)
+    if None not in labels:
+        return examples
+    return take(examples, [number for number, label in enumerate(labels) if label is not None])
+
+
+def learn(model: Learner, examples: Examples) -> Sequence[int]:
     """Learn the examples that the model takes, and return their numbers."""
     kept: Sequence[int] = range(len(examples.rows))
     while kept:
-        part = take(examples, kept)
-        weights = 1.0 if part.weights is None else part.weights
         try:
-            model.process(part.rows, part.labels, part.predict, weights)
+            _process(model, take(examples, kept))
             break
         except sb.BadRows as error:
             kept = [row for index, row in enumerate(kept) if index not in error.reasons]
@@ -58,3 +76,12 @@ def take(examples: Examples, numbers: Sequence[int]) -> Examples:
         examples.receipts and pick(examples.receipts, numbers),
         examples.weights and pick(examples.weights, numbers),
     )
+
+
+def _process(model: Learner, examples: Examples) -> Any:
+    """Always with receipts: those that a model kept for itself would not outlast a restore."""
+    weights = 1.0 if examples.weights is None else examples.weights
+    receipts = examples.receipts or [None] * len(examples.rows)
+    if isinstance(model, sb.PerKey):
+        return model.process(examples.rows, examples.labels, examples.predict, weights)
+    return model.process(examples.rows, examples.labels, examples.predict, weights, receipts)

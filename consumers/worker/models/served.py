@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import streambayes as sb
 
 
 class ServedModel(NamedTuple):
-    model: sb.BayesClassifier
+    model: sb.BayesClassifier | sb.PerKey
     rule: sb.MinimumRisk | None = None
     version: int = 1
+    model_for: Callable[[Any], sb.BayesClassifier] | None = None
+    """With a model per key, gives a row's own. Raises `ValueError` if the row has no key."""
 
 
 class Served:

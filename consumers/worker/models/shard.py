@@ -1,144 +1,50 @@
-"""A worker's own learning, made durable as a snapshot plus a journal of the examples since.
+"""One worker's part of a shared model."""
 
-A commit writes the examples that it learned, so its cost does not depend on the model's size.
-Snapshots are spaced by their size, and a large one is uploaded over several commits.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import time
-from collections.abc import Callable, Sequence
-from zlib import crc32
-
-from consumers.settings import Settings
-from consumers.worker.models.journal import Journal
-from consumers.worker.state import keys
-from consumers.worker.state.group import GroupState
-from consumers.worker.state.keys import ShardId
-from consumers.worker.state.records import Examples, Manifest, encode, pieces
-from consumers.worker.state.store import HEADROOM, Output, tombstones
-
-SNAPSHOT_BYTES_PER_SECOND = 4_000_000
-SNAPSHOT_TIME_SHARE = 0.05
-CHUNKS_PER_COMMIT = 2
-# A shard that nobody merges takes a snapshot when its journal is as large, or after this long.
-UNSHARED_SNAPSHOT_SECONDS = 10
-ROW_BYTES = 100
+import streambayes as sb
+from consumers.worker.models.stored import labels_in
+from consumers.worker.state.records import Summary
 
 
-class ShardStore:
-    """What Kafka holds of one shard. It goes on from `group`, and from the journal's records."""
+@dataclass
+class Shard:
+    """Time is the number of labels that the whole group has learned.
 
-    def __init__(
-        self, settings: Settings, shard: ShardId, group: GroupState, state_partitions: int
-    ) -> None:
-        self.id = shard
-        self.snapshot = group.snapshots.get(shard)
-        first = self.snapshot.manifest.next_part if self.snapshot else 0
-        end = group.journal_end(shard) if self.snapshot else 0
-        self.journal = Journal(settings, shard, state_partitions, first, end)
-        self._topic = settings.internal_topics.models
-        self._chunk_size = settings.kafka.max_record_bytes - HEADROOM
-        self._interval = settings.worker.share_interval_ms / 1000
-        self._keys = set(group.shard_keys.get(shard, ()))
-        self._number = self.snapshot.manifest.number if self.snapshot else 0
+    A shard is aged by the others' labels too, or an idle one would outweigh them after a drift.
+    """
 
-        self._dump: Callable[[], bytes] = bytes
-        self._shared = False
-        self._absorbed: Sequence[ShardStore] = ()
-        self._whole_snapshot_due = False
-        self._rows_since_snapshot = 0
-        self._snapshot_size = 0
-        self._next_snapshot_time = 0.0
-        self._upload: list[tuple[bytes, bytes]] = []
-        self._manifest = Manifest(self._number, 0, 0, first)
+    model: sb.BayesClassifier
+    labels: int = 0  # that it has learned itself
+    clock: int | None = 0  # the time up to which it is aged; version 1 did not note it
 
-    def apply(self, key: bytes, value: bytes | None) -> None:
-        self.journal.apply(key, value)
+    @classmethod
+    def restored(cls, model: sb.BayesClassifier, summary: Summary | None) -> "Shard":
+        if summary is None:
+            return cls(model, round(labels_in(model)), None)
+        return cls(model, summary.labels, summary.clock)
 
-    def start(
-        self, dump: Callable[[], bytes], shared: bool, absorbed: Sequence["ShardStore"] = ()
-    ) -> None:
-        """Store what `dump` gives, whole in the next commit. That replaces `absorbed` as well."""
-        self.snapshot = None
-        self._dump = dump
-        self._shared = shared
-        self._absorbed = absorbed
-        self._whole_snapshot_due = True
+    def count(self, labels: int) -> None:
+        """Note that the model has learned so many more."""
+        self.labels += labels
+        if self.clock is not None:
+            self.clock += labels
 
-    def learned(self, examples: Examples) -> None:
-        if examples.rows:
-            self.journal.append(examples)
-            self._rows_since_snapshot += len(examples.rows)
+    def age_to(self, now: int) -> None:
+        if self.clock is not None and now > self.clock:
+            self.model.age(now - self.clock)
+        self.clock = max(now, self.clock or 0)
 
-    @property
-    def changed(self) -> bool:
-        return self.journal.changed or bool(self._upload) or self._snapshot_due()
 
-    def take_changes(self) -> list[Output]:
-        starts = self._snapshot_due()
-        if starts:
-            self._take_snapshot()
-        count = len(self._upload) if self._whole_snapshot_due else CHUNKS_PER_COMMIT
-        self._whole_snapshot_due = False
-        chunks = self._upload[:count]
-        del self._upload[:count]
-        ends = bool(chunks) and not self._upload
-
-        if starts and ends:
-            self.journal.drop_unwritten()
-        changes = self.journal.take_changes()
-        if starts:
-            self._manifest.next_part = self.journal.end
-        changes += [Output(self._topic, [key], [chunk], 0) for key, chunk in chunks]
-        self._keys.update(key for key, _ in chunks)
-        if ends:
-            changes += self._publish()
-        return changes
-
-    def erase(self) -> list[Output]:
-        """Tombstones for all that is stored."""
-        erased = tombstones(self._topic, self._keys, 0) + self.journal.truncate(self.journal.end)
-        return erased + [output for other in self._absorbed for output in other.erase()]
-
-    def _snapshot_due(self) -> bool:
-        if self._whole_snapshot_due:
-            return True
-        overdue = time.monotonic() - self._next_snapshot_time
-        if self._upload or not self._rows_since_snapshot or overdue < 0:
-            return False
-        outgrown = self._rows_since_snapshot * ROW_BYTES >= self._snapshot_size
-        return self._shared or outgrown or overdue > UNSHARED_SNAPSHOT_SECONDS
-
-    def _take_snapshot(self) -> None:
-        began = time.monotonic()
-        began_cpu = time.thread_time()
-        data = self._dump()
-        # Never the side of the published snapshot, even if an upload is abandoned for this one.
-        number = self._number + 1
-        self._upload = [
-            (keys.chunk(self.id, number, index), chunk)
-            for index, chunk in enumerate(pieces(data, self._chunk_size))
-        ]
-        absorbs = [other.id.task for other in self._absorbed]
-        self._manifest = Manifest(number, len(self._upload), crc32(data), 0, absorbs)
-        self._rows_since_snapshot = 0
-        self._snapshot_size = len(data)
-        self._next_snapshot_time = began + max(
-            self._interval,
-            len(data) / SNAPSHOT_BYTES_PER_SECOND,
-            (time.thread_time() - began_cpu) / SNAPSHOT_TIME_SHARE,
-        )
-
-    def _publish(self) -> list[Output]:
-        """The manifest, and tombstones for all that its snapshot replaces."""
-        manifest = self._manifest
-        key = keys.make(keys.SNAPSHOT, *self.id)
-        chunk_keys = {keys.chunk(self.id, manifest.number, n) for n in range(manifest.chunks)}
-        changes = [Output(self._topic, [key], [encode(manifest)], 0)]
-        changes += tombstones(self._topic, self._keys - chunk_keys - {key}, 0)
-        changes += self.journal.truncate(manifest.next_part)
-        for other in self._absorbed:
-            changes += other.erase()
-        self._keys = {key, *chunk_keys}
-        self._number = manifest.number
-        self._absorbed = ()
-        return changes
+def merged(shards: Sequence[Shard]) -> Shard:
+    """The first shard itself, unless another has learned something."""
+    first, *others = shards
+    others = [shard for shard in others if shard.labels or shard.model.classes]
+    if not others:
+        return first
+    labels = sum(shard.labels for shard in shards)
+    now = max(labels, *(shard.clock or 0 for shard in shards))
+    for shard in (first, *others):
+        shard.age_to(now)
+    return Shard(first.model.merge(*(shard.model for shard in others)), labels, now)

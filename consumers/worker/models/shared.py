@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import streambayes as sb
-from consumers.worker.columns import pick
-from consumers.worker.models import learning
+from consumers.settings import ModelSettings
+from consumers.worker.models import learning, stored
 from consumers.worker.models.definition import Definition
 from consumers.worker.models.learning import Answered
-from consumers.worker.models.loading import load_shard, merged, pack, unpack
-from consumers.worker.models.shard import ShardStore
+from consumers.worker.models.served import ServedModel
+from consumers.worker.models.shard import Shard, merged
+from consumers.worker.models.shard_store import ShardStore
 from consumers.worker.state.group import GroupState, Snapshot
 from consumers.worker.state.keys import FIRST_TASK
-from consumers.worker.state.records import Examples
+from consumers.worker.state.records import Examples, Summary
 
 MERGE_TIME_SHARE = 0.1
 
@@ -33,34 +34,31 @@ class SharedModel:
         self.stores = list(stores[:1])
         self._tasks = {store.id.task for store in stores}
         absorbed = [store for store in stores[1:] if store.snapshot]
-        shards = [self._load_own(store) for store in (*self.stores, *absorbed)]
-        self._own = merged(shards or [definition.empty])
-        self.serving = self._own
+        shards = [self._restore(store) for store in (*self.stores, *absorbed)]
+        self._own = merged(shards or [Shard(definition.empty.copy())])
+        self.serving = self._own.model
         for store in self.stores:
-            store.start(lambda: pack(self._own), shared, absorbed)
-        self._peers: dict[str, tuple[Snapshot | None, sb.BayesClassifier]] = {}
+            store.start(self._dump, shared, absorbed)
+            store.snapshot_now()
+        self._peers: dict[str, tuple[Snapshot | None, Shard]] = {}
         self._next_merge_time = 0.0
 
+    @property
+    def labels(self) -> float:
+        return stored.labels_in(self.serving)
+
     def predict(self, rows: list[Any], labels: list[Any]) -> Answered:
-        """Predict the rows, and learn those that have a label."""
         answered = learning.predict(self.serving, rows, labels)
-        learned = answered.labels
-        if None in learned:
-            labelled: Sequence[int] = [n for n, label in enumerate(learned) if label is not None]
-        else:
-            labelled = range(len(rows))
-        predicted_by_own = self.serving is self._own
-        self._keep(Examples(pick(rows, labelled), pick(learned, labelled), predicted_by_own))
+        self._keep(learning.learned_in(answered, rows, predicted=self.serving is self._own.model))
         return answered
 
     def learn(self, examples: Examples) -> Sequence[int]:
-        """Learn late labels. Returns the numbers of the examples that were not refused."""
         kept = learning.learn(self.serving, examples)
         self._keep(learning.take(examples, kept))
         return kept
 
     def refresh(self, group: GroupState) -> bool:
-        """Merge again if another shard has changed. Says whether `serving` was replaced."""
+        """Merge again if another shard has changed."""
         began = time.monotonic()
         began_cpu = time.thread_time()
         if began < self._next_merge_time:
@@ -75,25 +73,47 @@ class SharedModel:
         if not stale and len(tasks) == len(self._peers):
             return False
         for task in stale:
-            self._peers[task] = (snapshots.get(task), self._load_peer(task, snapshots.get(task)))
+            self._peers[task] = (snapshots.get(task), self._load(task, snapshots.get(task)))
         self._peers = {task: self._peers[task] for task in tasks}
-        self.serving = merged([self._own, *(model for _, model in self._peers.values())])
+        self.serving = merged([self._own, *(shard for _, shard in self._peers.values())]).model
         self._next_merge_time = began + (time.thread_time() - began_cpu) / MERGE_TIME_SHARE
         return True
 
+    def redefine(self, definition: Definition) -> None:
+        self.definition = definition
+        self._own.model = self.serving = definition.adopt(self._own.model)
+        self._peers = {}
+        self._next_merge_time = 0.0
+        for store in self.stores:
+            store.snapshot_now()
+
+    def serve(self, settings: ModelSettings, version: int) -> ServedModel:
+        return ServedModel(self.serving, settings.decision_rule(self.serving), version)
+
+    def export(self) -> sb.BayesClassifier:
+        return self._own.model
+
     def _keep(self, examples: Examples) -> None:
         """Put what `serving` has learned into the own shard and its journal."""
-        if self._own is not self.serving:
-            examples = learning.take(examples, learning.learn(self._own, examples))
+        if self._own.model is not self.serving:
+            examples = learning.take(examples, learning.learn(self._own.model, examples))
+        self._own.count(len(examples.rows))
         self.stores[0].learned(examples)
 
-    def _load_own(self, store: ShardStore) -> sb.BayesClassifier:
-        shard = load_shard(store)
-        if shard is None:
-            return self.definition.new_shard(store.id.task)
-        return self.definition.adopt(shard)
+    def _dump(self) -> tuple[bytes, Summary]:
+        return stored.pack(self._own.model), Summary(self._own.labels, self._own.clock)
 
-    def _load_peer(self, task: str, snapshot: Snapshot | None) -> sb.BayesClassifier:
-        if snapshot is None:
-            return self.definition.new_shard(task)
-        return self.definition.adopt(unpack(snapshot.data))
+    def _restore(self, store: ShardStore) -> Shard:
+        shard = self._load(store.id.task, store.snapshot)
+        for examples in store.journal.take_restored():
+            shard.count(len(learning.learn(shard.model, examples)))
+        return shard
+
+    def _load(self, task: str, snapshot: Snapshot | None) -> Shard:
+        """What the model starts from belongs to the first task, which is how it is counted once."""
+        if snapshot is not None:
+            model = self.definition.adopt(stored.unpack_classifier(snapshot.data))
+            return Shard.restored(model, snapshot.manifest.summary)
+        if task == FIRST_TASK:
+            return Shard(stored.unpack_classifier(self.definition.start))
+        return Shard(self.definition.empty.copy())

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import streambayes as sb
 from consumers.messages import Labels, Rejection
 from consumers.worker.columns import pick
 from consumers.worker.join import Arrivals
@@ -34,17 +33,11 @@ def unlisted(labels: Sequence[Any], classes: Sequence[Any] | None) -> list[int]:
     return [number for number, label in enumerate(labels) if label in others] if others else []
 
 
-def screen(
-    messages: Messages, labels: Labels, model: sb.BayesClassifier, classes: Sequence[Any] | None
-) -> Screened:
-    """Late labels on their way to the join. One that could not be learned is a dead letter."""
+def screen(messages: Messages, labels: Labels, classes: Sequence[Any] | None) -> Screened:
+    """Late labels on their way to the join. One that `classes` leaves out is a dead letter."""
     if not labels.labels:
         return Screened(Arrivals(), [])
     refused = dict.fromkeys(unlisted(labels.labels, classes), NOT_LISTED)
-    try:
-        model.check([{}] * len(labels.labels), labels.labels)
-    except sb.BadRows as error:
-        refused = {n: Rejection("bad_row", why) for n, why in error.reasons.items()} | refused
     kept = [number for number in range(len(labels.labels)) if number not in refused]
     times = messages.event_times(pick(labels.positions, kept))
     arrivals = Arrivals(pick(labels.ids, kept), times, pick(labels.labels, kept))

@@ -15,9 +15,12 @@ from consumers.messages import Events, Rejection, encode_predictions
 from consumers.settings import Settings
 from consumers.worker.columns import pick
 from consumers.worker.join import Arrivals, PendingEvent
+from consumers.worker.models.key_answers import decisions_together
 from consumers.worker.models.learning import Answered
 from consumers.worker.models.lineup import Lineup
+from consumers.worker.models.served import ServedModel
 from consumers.worker.observer import Observer
+from consumers.worker.stages import receipts
 from consumers.worker.stages.decode import DeadLetter, Messages
 from consumers.worker.stages.labels import unlisted
 from consumers.worker.stages.wait import join_ids, risks
@@ -64,9 +67,8 @@ def predict(
     result.drops["refused_label"] = usable_labels.count(None) - unlabelled
 
     served = lineup.served
-    decisions = served.rule.decide(answered.answers, rows) if served.rule else None
     copied = events.copied and pick(events.copied, answered.kept)
-    result.predictions = encode_predictions(result.ids, answered.answers, decisions, copied=copied)
+    result.predictions, decisions = _encode(served, answered, result.ids, rows, copied)
 
     waits = all_wait or ((settings.awaits_labels or events.await_labels) and unlabelled > 0)
     will_be_scored = waits or unlabelled < len(rows)
@@ -83,12 +85,38 @@ def predict(
         waiting = [n for n in unlearned if ids[n] is not None]
         result.drops["no_id"] = len(unlearned) - len(waiting)
         risk = risks(answered.answers, default_label)
-        result.pending = Arrivals(
-            pick(ids, waiting),
-            messages.event_times(pick(result.positions, waiting)),
-            [PendingEvent(rows[n], scorecards[n], risk=risk[n], label=held[n]) for n in waiting],
-        )
+        version = served.version if settings.model.per else 0
+        pending = [
+            PendingEvent(rows[n], scorecards[n], risk=risk[n], label=held[n], version=version)
+            for n in waiting
+        ]
+        receipts.attach(pending, waiting, lineup, answered.answers, challengers)
+        times = messages.event_times(pick(result.positions, waiting))
+        result.pending = Arrivals(pick(ids, waiting), times, pending)
     return result
+
+
+def _encode(
+    served: ServedModel, answered: Answered, ids: list[Any], rows: list[Any], copied: Any
+) -> tuple[list[bytes], sb.Decisions | None]:
+    """The predictions, and the decisions in them. No key's prediction names another's classes."""
+    rule = served.rule
+    if answered.parts is None:
+        decisions = rule.decide(answered.answers, rows) if rule else None
+        encoded = encode_predictions(ids, answered.answers, decisions, served.version, copied)
+        return encoded, decisions
+    predictions = [b""] * len(rows)
+    decided = []
+    for numbers, answers in answered.parts:
+        decisions = rule.decide(answers, [rows[n] for n in numbers]) if rule else None
+        part_ids = [ids[n] for n in numbers]
+        part_copied = copied and [copied[n] for n in numbers]
+        encoded = encode_predictions(part_ids, answers, decisions, served.version, part_copied)
+        for number, prediction in zip(numbers, encoded, strict=True):
+            predictions[number] = prediction
+        if decisions:
+            decided.append(decisions)
+    return predictions, decisions_together(answered.parts, decided) if rule else None
 
 
 def _ask_challengers(
@@ -115,4 +143,7 @@ def _spread(answers: sb.Answers, kept: Sequence[int], rows: int) -> sb.Answers:
     known[numbers] = answers.known
     best = np.full(rows, -1)
     best[numbers] = answers.best
-    return sb.Answers(answers.classes, probabilities, known, best)
+    by_row = dict(zip(kept, answers.receipts or (), strict=False))
+    return sb.Answers(
+        answers.classes, probabilities, known, best, list(map(by_row.get, range(rows)))
+    )

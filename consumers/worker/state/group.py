@@ -1,4 +1,4 @@
-"""The latest of the models topic: every shard's snapshot, and every worker's progress."""
+"""The latest of the models topic: every shard's snapshot, each worker's progress, the history."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from consumers.kafka.client import Partition, Records
 from consumers.kafka.errors import Interrupted
 from consumers.worker.state import keys
 from consumers.worker.state.keys import ShardId
-from consumers.worker.state.records import Manifest, Progress
+from consumers.worker.state.records import Checkpoint, Manifest, Progress
 
 _decode_manifest = msgspec.msgpack.Decoder(Manifest).decode
 _decode_progress = msgspec.msgpack.Decoder(Progress).decode
@@ -20,6 +20,10 @@ class Snapshot(NamedTuple):
     key: bytes
     manifest: Manifest
     data: bytes
+
+    @property
+    def per(self) -> str | None:
+        return self.manifest.summary.per if self.manifest.summary else None
 
 
 class StoredOffset(NamedTuple):
@@ -36,6 +40,10 @@ class GroupState:
         self.shard_keys: defaultdict[ShardId, set[bytes]] = defaultdict(set)
         self.progress: dict[str, Progress] = {}  # by task, the latest last
         self.progress_records: dict[bytes, bytes] = {}
+        self.checkpoints: dict[int, Checkpoint] = {}
+        self.forgotten: dict[int, bytes] = {}  # by version, the digest of a key
+        self.version = 0  # of the latest checkpoint, which is never removed
+        self.installation: Checkpoint | None = None  # the latest that installs a model; likewise
         self._chunks: dict[bytes, bytes] = {}
         self._torn: set[ShardId] = set()
 
@@ -48,6 +56,10 @@ class GroupState:
                 self._apply_chunk(key, rest, value)
             elif kind == keys.SNAPSHOT:
                 self._apply_manifest(key, ShardId.of(rest), value)
+            elif kind == keys.CHECKPOINT:
+                self._apply_checkpoint(int(rest), value)
+            elif kind == keys.FORGET:
+                self.forgotten[int(rest)] = value
 
     def check_whole(self) -> None:
         """Compaction can overtake a slow reader, and take chunks from before their manifest."""
@@ -82,6 +94,15 @@ class GroupState:
         self.progress_records.pop(key, None)
         if keys.make(keys.PROGRESS, task) not in self.progress_records:
             self.progress.pop(task, None)
+
+    def _apply_checkpoint(self, version: int, value: bytes | None) -> None:
+        if value is None:
+            self.checkpoints.pop(version, None)
+            return
+        checkpoint = self.checkpoints[version] = msgspec.msgpack.decode(value, type=Checkpoint)
+        self.version = max(self.version, version)
+        if checkpoint.installs and version >= (self.installation or checkpoint).version:
+            self.installation = checkpoint
 
     def _apply_chunk(self, key: bytes, rest: bytes, value: bytes | None) -> None:
         self._note_key(ShardId.of(rest), key, value)

@@ -4,13 +4,17 @@ A task is an input partition by its role, such as "events-3". Only the partition
 a record under it, and a worker keeps its shards under the first task that it owns.
 
     models topic       2/snapshot/MODEL/TASK        a `Manifest`, written after its chunks
-                       2/chunk/MODEL/TASK/SIDE.N    part N of the zstd model file; sides alternate
+                       2/chunk/MODEL/TASK/SIDE.N    part N of the packed model; sides alternate
                        2/progress/TASK              a `Progress`
+                       2/checkpoint/VERSION         a `Checkpoint`
+                       2/forget/VERSION             the SHA-256 of a key that is forgotten
                        2/format/                    empty; it stops a worker of an older version
     state topic        2/journal/MODEL/TASK/N       part N of the `Examples` since the snapshot
     waiting topic      2/event/ID, 2/label/ID       an entry that waits for its other half
                        2/clock/                     the `Reading`s of the slot's owner's clock
     join topic         2/parcel/                    a `Parcel`
+                       2/forward/                   a `Forward`, with a model per key
+    checkpoints topic  2/chunk/VERSION/N            part N of a checkpoint's model
 """
 
 from typing import NamedTuple
@@ -28,6 +32,9 @@ LABEL = b"label"
 CLOCK = b"clock"
 PARCEL = b"parcel"
 FORMAT = b"format"
+CHECKPOINT = b"checkpoint"
+FORGET = b"forget"
+FORWARD = b"forward"
 
 FIRST_TASK = "events-0"
 INITIAL_MODEL = "initial"  # the one that `[model]` describes

@@ -11,6 +11,16 @@ import msgspec
 encode = msgspec.msgpack.Encoder().encode
 
 
+class Summary(msgspec.Struct, omit_defaults=True):
+    """What a snapshot holds, known without unpacking it."""
+
+    labels: int  # that the shard has learned
+    clock: int | None = None  # of a shared model: the group's labels, up to which it is aged
+    per: str | None = None  # the rest is of a model per key
+    keys: int = 0
+    version: int = 0  # up to which forgotten keys are left out
+
+
 class Manifest(msgspec.Struct):
     """Describes one snapshot of a shard."""
 
@@ -19,6 +29,7 @@ class Manifest(msgspec.Struct):
     checksum: int
     next_part: int = msgspec.field(name="next_rows")  # the first that the snapshot does not cover
     absorbs: list[str] = []  # tasks whose shards are now part of this one
+    summary: Summary | None = None
 
 
 class Progress(msgspec.Struct):
@@ -28,6 +39,30 @@ class Progress(msgspec.Struct):
     totals: bytes  # the observer's
     journal_ends: dict[str, int] | None = None  # by model; None in version 1
     topic_ids: dict[str, str] = {}
+
+
+class Scores(msgspec.Struct):
+    """Sums over all the labels that the group has scored."""
+
+    answered: float = 0
+    correct: float = 0
+    log_loss: float = 0
+
+
+class Checkpoint(msgspec.Struct):
+    """One version of the group's model. Its chunks are in the checkpoints topic."""
+
+    version: int
+    time: float  # Unix seconds
+    reason: str
+    model: str  # its kind and arguments, in words
+    labels: float
+    scores: Scores
+    installs: str | None  # the stored model that is served from here on
+    size: int
+    chunks: int
+    checksum: int
+    offset: int  # at or before its first chunk
 
 
 class Examples(msgspec.Struct, array_like=True, omit_defaults=True):

@@ -71,7 +71,13 @@ def test_the_explanation_adds_up_to_the_probabilities(start, rig):
 
 def test_before_the_first_label_the_prediction_is_null(start):
     reply = start(Rig()).post("/predict?explain=1", json={"x": 1}).json()
-    assert reply == {"id": None, "prediction": None, "probabilities": {}, "explanation": {}}
+    assert reply == {
+        "id": None,
+        "prediction": None,
+        "probabilities": {},
+        "model_version": 1,
+        "explanation": {},
+    }
 
 
 @pytest.mark.parametrize(

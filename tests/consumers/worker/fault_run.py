@@ -5,22 +5,25 @@ import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import cycle
 
 import msgspec
 from confluent_kafka import admin
 
 import streambayes as sb
+from consumers.kafka.errors import Interrupted
+from consumers.worker.history import operations
 from tests.broker.cluster import Cluster
 from tests.broker.server import Broker
-from tests.consumers.worker.stage import Stage, assert_same_statistics, examples, learn
+from tests.consumers.worker.stage import Stage, assert_same_statistics, examples, learn, wait_for
 
-FAULTS = ("kill", "freeze", "restart_broker", "join", "leave")
+FAULTS = ("kill", "freeze", "restart_broker", "join", "leave", "install")
 FATES = {"inline": 10, "late": 72, "early": 5, "twice": 5, "never": 7, "malformed": 1}
 SESSION_MS = 3000
 WORKERS = 3
 SLICE = 100
+SHOPS = 20
 LABEL_DELAY_SLICES = 5
 # Tombstones and transaction markers must still outlast a restore.
 FAST_COMPACTION = {
@@ -31,7 +34,7 @@ FAST_COMPACTION = {
 
 
 class FaultRun:
-    def __init__(self, brokers, stage, seed):
+    def __init__(self, brokers, stage, seed, per_key=False):
         self._brokers = brokers
         self._stage = stage
         self._restarter = ThreadPoolExecutor(1)
@@ -42,7 +45,11 @@ class FaultRun:
         self._clients = cycle(("confluent", "kafka-python"))
         self._workers = []
         self._late = [[] for _ in range(LABEL_DELAY_SLICES)]
-        self.expected = sb.GaussianBayes()
+        self._installs = cycle([(operations.promote, "twin"), (operations.rollback, "1")])
+        self._installer = ThreadPoolExecutor(1)
+        self._install = self._installer.submit(lambda: None)
+        self._per_key = per_key
+        self.expected = sb.PerKey(sb.GaussianBayes(), "shop") if per_key else sb.GaussianBayes()
         self.ids, self.malformed, self.sent = set(), 0, 0
 
     def feed(self, count, calm):
@@ -56,6 +63,8 @@ class FaultRun:
         events = examples(SLICE, seed=(self._seed, self.sent), first=self.sent)
         fates = random.Random(self.sent).choices(list(FATES), list(FATES.values()), k=SLICE)
         self.sent += SLICE
+        for number, event in enumerate(events if self._per_key else ()):
+            event["features"]["shop"] = f"shop{number % SHOPS}"
         messages, early, late, learned = [], [], [], []
         for event, fate in zip(events, fates, strict=True):
             if fate == "malformed":
@@ -96,6 +105,18 @@ class FaultRun:
         if len(self._brokers) == 1:
             self._restart.result()
 
+    def install(self):
+        """The other faults go on meanwhile. The challenger has every label, whatever is served."""
+        self._install.result()
+        self._install = self._installer.submit(self._operate, *next(self._installs))
+
+    def _operate(self, *arguments):
+        def succeeds():
+            with suppress(Interrupted):
+                return self._stage.operate(*arguments)
+
+        wait_for(succeeds)
+
     def speed_up_compaction(self):
         kafka = self._stage.admin
         entries = [
@@ -122,6 +143,7 @@ class FaultRun:
 
     def close(self):
         self._restarter.shutdown()
+        self._installer.shutdown()
 
     def _take_one(self):
         return self._workers.pop(self._random.randrange(len(self._workers)))
@@ -143,6 +165,8 @@ class FaultRun:
                 over.append(True)
                 fed.result()
         self._restart.result()
+        self._install.result()
+        self._operate(operations.promote, "twin")
         self._stage.send("labels", [label for late in self._late for label in late])
         last = self._stage.spawn("run", "--until-idle")
         assert last.wait(300) == 0, last.output
@@ -157,18 +181,28 @@ class FaultRun:
         assert seen.total() == len(seen), f"{seen.total() - len(seen)} predictions are repeats"
         letters = [message.value() for message in stage.read("dead_letters")]
         assert len(letters) == len(set(letters)) == self.malformed
-        assert_same_statistics(stage.export(), self.expected)
+        model = stage.export()
+        found = dict(model.models) if self._per_key else {"": model}
+        expected = dict(self.expected.models) if self._per_key else {"": self.expected}
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_same_statistics(found[key], expected[key])
         totals = stage.drain().group()
         assert totals.events == len(self.ids)
-        assert totals.labels == sum(self.expected.class_counts.values())
+        assert totals.labels == sum(sum(each.class_counts.values()) for each in expected.values())
 
 
-def fault_run(events, faults, seed, replicated=False):
+def fault_run(events, faults, seed, replicated=False, per_key=False):
     """Raises AssertionError if a guarantee is broken. Returns the run, and its faults by kind."""
-    tables = {"kafka": {"session_timeout_ms": SESSION_MS}, "model": {"kind": "gaussian"}}
+    tables = {
+        "kafka": {"session_timeout_ms": SESSION_MS},
+        "model": {"kind": "gaussian", "per": "shop" if per_key else None},
+        "challengers": [{"kind": "gaussian", "name": "twin"}],
+        "checkpoints": {"interval_seconds": 10, "max_count": 10},
+    }
     kafka = Cluster() if replicated else Broker()
     with kafka, closing(Stage(kafka.address, 6, 4, **tables)) as stage:
-        run = FaultRun(kafka.brokers if replicated else [kafka], stage, seed)
+        run = FaultRun(kafka.brokers if replicated else [kafka], stage, seed, per_key)
         try:
             plan = run.run(events, faults)
             run.check()

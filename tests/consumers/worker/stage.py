@@ -16,12 +16,14 @@ import confluent_kafka as ck
 import msgspec
 import numpy as np
 from confluent_kafka.admin import AdminClient, NewTopic
+from typer.testing import CliRunner
 
+from consumers.cli import app
 from consumers.kafka import connect
 from consumers.monitoring.monitor import Monitor
 from consumers.settings import Settings
 from consumers.worker import Worker
-from consumers.worker.models.committed import committed_model
+from consumers.worker.history.operations import exported
 
 COMMAND = Path(sys.executable).with_name("streambayes")
 
@@ -32,6 +34,16 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return result
+
+
+def wait_until_shared(first, second):
+    """Until two workers are ready, each with partitions of its own."""
+
+    def shared():
+        ours, theirs = set(first.health.lag), set(second.health.lag)
+        return first.ready and second.ready and ours and theirs and not ours & theirs
+
+    wait_for(shared)
 
 
 def examples(count, seed=0, attributes=3, first=0):
@@ -81,7 +93,8 @@ class Stage:
         counts = {"events": partitions, "predictions": partitions, "dead_letters": 1}
         counts |= {"labels": label_partitions} if label_partitions else {}
         self.topics = {role: f"{name}-{role}" for role in counts}
-        self.tables = {"topics": self.topics, "http": {"port": 0}} | tables
+        self.tables = {"topics": self.topics, "http": {"port": 0}}
+        self.tables |= {"checkpoints": {"interval_seconds": 0}} | tables
         self.tables["kafka"] = {
             "bootstrap_servers": address,
             "group": name,
@@ -92,14 +105,17 @@ class Stage:
         for created in self.admin.create_topics(wanted).values():
             created.result()
         wait_for(lambda: self.admin.list_topics().topics.keys() >= set(self.topics.values()))
+        self.reconnect()
+        self.processes = []
+        self._workers = {}
+        self._scratch = tempfile.TemporaryDirectory()
+
+    def reconnect(self):
         self.producer = ck.Producer(
             self.client_config | {"enable.idempotence": True, "message.max.bytes": 1 << 24}
         )
         for topic in self.topics.values():
             self.producer.list_topics(topic)
-        self.processes = []
-        self._workers = {}
-        self._scratch = tempfile.TemporaryDirectory()
 
     def _merged(self, tables):
         both = self.tables.keys() & tables.keys() - {"challengers"}
@@ -150,14 +166,24 @@ class Stage:
         worker.run(until_idle=True)
         return figures
 
+    def worker(self, figures):
+        """The worker with these figures."""
+        return self._workers[figures][0]
+
+    def monitor(self, figures):
+        return self._workers[figures][1]
+
+    def current(self, figures):
+        return self.worker(figures).served.current
+
     def served(self, figures):
-        """The model that is served by the worker with these figures."""
-        return self._workers[figures].served.current.model
+        return self.current(figures).model
 
     def _new_worker(self, tables):
         settings = self.settings(**tables)
         monitor = Monitor(settings)
-        self._workers[monitor.figures] = worker = Worker(settings, monitor)
+        worker = Worker(settings, monitor)
+        self._workers[monitor.figures] = (worker, monitor)
         return worker, monitor.figures
 
     @contextmanager
@@ -173,18 +199,29 @@ class Stage:
                 worker.stop()
                 outcome.result()
 
-    def export(self):
-        settings = self.settings()
+    def export(self, at=None):
+        return self.operate(exported, at)
+
+    def operate(self, operation, *arguments, **tables):
+        """Call one of `consumers.worker.history.operations`."""
+        settings = self.settings(**tables)
         with closing(connect(settings.kafka)) as client:
-            return committed_model(settings, client)
+            return operation(settings, client, *arguments)
 
     def spawn(self, *arguments, **tables):
         """Start the `streambayes` command, with its settings in the environment."""
-        variables = {
-            f"STREAMBAYES_{name.upper()}": json.dumps(table)
-            for name, table in self._merged(tables).items()
-        }
-        return self.start([COMMAND, *(arguments or ["run"])], variables)
+        return self.start([COMMAND, *(arguments or ["run"])], self.variables(**tables))
+
+    def command(self, *arguments):
+        """Run a `streambayes` command in this process, and return what it printed."""
+        words = list(map(str, arguments))
+        result = CliRunner().invoke(app, words, env=self.variables(), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def variables(self, **tables):
+        merged = self._merged(tables).items()
+        return {f"STREAMBAYES_{name.upper()}": json.dumps(table) for name, table in merged}
 
     def start(self, command, variables=None):
         log = Path(self._scratch.name, f"{len(self.processes)}.log")

@@ -12,6 +12,7 @@ from tests.consumers.worker.stage import (
     learn,
     unlabelled,
     wait_for,
+    wait_until_shared,
 )
 
 
@@ -37,7 +38,7 @@ def test_workers_serve_one_model_and_count_a_warm_start_once(make_stage, client,
     )
     with stage.running() as first:
         with stage.running() as second:
-            wait_for(lambda: first.ready and 0 < len(first.lag) < 11)
+            wait_until_shared(first, second)
             stage.send("events", [*events[100:400], *unlabelled(events[400:])])
             stage.send("labels", labels_of(events[400:700]))
             wait_for(lambda: learned(stage, first) == learned(stage, second) == 700)

@@ -11,12 +11,13 @@ from consumers.errors import UserError
 from consumers.kafka.client import Partition, Records
 from consumers.kafka.errors import Interrupted
 from consumers.settings import Settings
-from consumers.worker.models import learning, shard
-from consumers.worker.models.loading import load_shard, pack, unpack
+from consumers.worker.models import learning
+from consumers.worker.models import shard_store as shard
+from consumers.worker.models.stored import pack, unpack
 from consumers.worker.state.group import GroupState
 from consumers.worker.state.keys import ShardId
 from consumers.worker.state.progress import ProgressStore
-from consumers.worker.state.records import Examples, Progress
+from consumers.worker.state.records import Examples, Progress, Summary
 from tests.consumers.worker.stage import (
     examples,
     labels_of,
@@ -45,8 +46,16 @@ def read_back(log):
 
 
 def started(store, model):
-    store.start(lambda: pack(model), shared=True)
+    store.start(lambda: (pack(model), Summary(0)), shared=True)
+    store.snapshot_now()
     return store
+
+
+def load_shard(store):
+    model = unpack(store.snapshot.data)
+    for learned in store.journal.take_restored():
+        learning.learn(model, learned)
+    return model
 
 
 def append_and_compact(log, outputs):

@@ -40,6 +40,7 @@ def test_answers_are_exactly_the_librarys_across_a_restart(make_stage, client_na
             "id": event["id"],
             "prediction": model.predict_one(event["features"]),
             "probabilities": model.predict_proba_one(event["features"]),
+            "model_version": 1,
         }
         if "label" in event:
             model.learn_one(event["features"], event["label"])
