@@ -11,6 +11,7 @@ from typing import Any
 import confluent_kafka as ck
 from confluent_kafka import admin
 
+from consumers.kafka.bounded import bounded
 from consumers.kafka.client import (
     ABORT_SECONDS,
     METADATA_REFRESH_MS,
@@ -104,6 +105,8 @@ class _Handle:
     def _trying(self, action: str, written: Collection[str] = ()) -> Iterator[None]:
         try:
             yield
+        except TimeoutError:
+            raise Interrupted(f"cannot {action}: timed out") from None
         except (ck.KafkaException, SystemError) as raised:
             # A callback that runs after a fatal error wraps it in a SystemError, or loses it.
             cause: BaseException | None = raised
@@ -319,8 +322,12 @@ class Producer(_Handle):
 
     def send_offsets(self, offsets: Mapping[Partition, int], membership: object) -> None:
         places = [ck.TopicPartition(*p, offset) for p, offset in offsets.items()]
+        # When the group's coordinator leaves the cluster, librdkafka may wait for it for ever,
+        # whatever the time-out (librdkafka issues 5456 and 5511).
+        patience = self._settings.session_timeout_ms / 1000
+        send = self._handle.send_offsets_to_transaction
         with self._trying(committing(offsets)):
-            self._handle.send_offsets_to_transaction(places, membership, self._timeout)
+            bounded(patience, send, places, membership, self._timeout)
 
     def commit(self) -> None:
         with self._trying("commit a transaction"):
@@ -372,7 +379,7 @@ class Client(_Handle):
         with self._trying(f"Describe topic '{topic}'"):
             wanted = ck.TopicCollection([topic])
             answer = self._handle.describe_topics(wanted, request_timeout=self._timeout)
-            id_ = answer[topic].result().topic_id
+            id_ = answer[topic].result(self._timeout).topic_id
         bits = struct.pack(">qq", id_.get_most_significant_bits(), id_.get_least_significant_bits())
         return str(uuid.UUID(bytes=bits)) if any(bits) else None
 
@@ -380,7 +387,7 @@ class Client(_Handle):
         resource = admin.ConfigResource(admin.ResourceType.TOPIC, topic)
         with self._trying(f"DescribeConfigs of topic '{topic}'"):
             answer = self._handle.describe_configs([resource], request_timeout=self._timeout)
-            return answer[resource].result()["cleanup.policy"].value
+            return answer[resource].result(self._timeout)["cleanup.policy"].value
 
     def spans(self, partitions: Sequence[Partition]) -> dict[Partition, Span]:
         def ask(spec: Any) -> list[int]:
@@ -389,7 +396,7 @@ class Client(_Handle):
                 isolation_level=ck.IsolationLevel.READ_UNCOMMITTED,
                 request_timeout=self._timeout,
             )
-            return [answers[place].result().offset for place in places]
+            return [answers[place].result(self._timeout).offset for place in places]
 
         places = _native(partitions)
         with self._trying("list offsets"):

@@ -2,10 +2,8 @@
 
 import logging
 import re
-import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from itertools import repeat
 from typing import Any
@@ -18,6 +16,7 @@ from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from consumers.errors import UserError
 from consumers.kafka import kafka_python_internals as internals
+from consumers.kafka.bounded import bounded
 from consumers.kafka.client import (
     ABORT_SECONDS,
     METADATA_REFRESH_MS,
@@ -118,17 +117,8 @@ class _Handle:
 
     def _bounded(self, action: str, call: Callable[..., Any], *arguments: Any) -> Any:
         """Give up on a call that takes no time-out, and would wait for ever in an outage."""
-        outcome: Future[Any] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(call(*arguments))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
         with self._trying(action):
-            return outcome.result(self._patience)
+            return bounded(self._patience, call, *arguments)
 
 
 def _native(partitions: Iterable[Partition]) -> list[Any]:

@@ -4,10 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Self
 
-from consumers.errors import UserError
 from consumers.kafka import connect
 from consumers.kafka.client import Admin, Partition
 from consumers.kafka.settings import KafkaSettings
@@ -15,6 +14,7 @@ from consumers.kafka.settings import KafkaSettings
 log = logging.getLogger(__name__)
 
 ASK_SECONDS = 2.0
+RETRY_SECONDS = 1.0
 REPORT_SECONDS = 0.5
 SILENCE_SECONDS = 10.0
 
@@ -50,9 +50,12 @@ class Watch:
             thread.join(ASK_SECONDS)  # a question that is still open must not hold up the exit
 
     def _keep_asking(self) -> None:
-        while not self._stopping.wait(ASK_SECONDS):
-            with suppress(UserError), closing(connect(self._settings)) as admin:
-                self._ask_until_failure(admin)
+        while not self._stopping.wait(RETRY_SECONDS):
+            try:
+                with closing(connect(self._settings)) as admin:
+                    self._ask_until_failure(admin)
+            except Exception as error:  # were this thread to end, the worker would never be ready
+                log.debug("%s", self._settings.redact(error))
 
     def _ask_until_failure(self, admin: Admin) -> None:
         counts = admin.partition_counts()
@@ -63,12 +66,5 @@ class Watch:
             self._stopping.wait(ASK_SECONDS)
 
     def _keep_reporting(self) -> None:
-        reachable = True
         while not self._stopping.wait(REPORT_SECONDS):
-            was_reachable = reachable
-            reachable = time.monotonic() - self._answered < SILENCE_SECONDS
-            self._report(reachable)
-            if was_reachable and not reachable:
-                log.warning("Kafka at %s does not answer", self._settings.bootstrap_servers)
-            elif reachable and not was_reachable:
-                log.info("Kafka answers again")
+            self._report(time.monotonic() - self._answered < SILENCE_SECONDS)

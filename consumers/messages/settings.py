@@ -1,6 +1,6 @@
 """The `[messages]` and `[registry]` settings."""
 
-from functools import cached_property
+from functools import cache
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -37,11 +37,16 @@ class MessageSettings(BaseModel):
             raise ValueError("id_field, features_field and label_field must all differ")
         return self
 
-    @cached_property
+    @property
     def named_fields(self) -> frozenset[str]:
         """The outermost fields that the settings reach into, or take as the features."""
-        paths = [path for path in (self.id_field, self.label_field, *self.ignore) if "." in path]
-        return frozenset(path.partition(".")[0] for path in (self.features_field, *paths))
+        return _outermost(self.features_field, self.id_field, self.label_field, *self.ignore)
+
+
+@cache
+def _outermost(features_field: str, *others: str) -> frozenset[str]:
+    paths = [features_field, *(path for path in others if "." in path)]
+    return frozenset(path.partition(".")[0] for path in paths)
 
 
 class RegistrySettings(BaseModel):

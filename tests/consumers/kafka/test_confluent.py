@@ -1,10 +1,12 @@
 """Failures of confluent-kafka's binding that a real broker brings on only now and then."""
 
+import threading
 from unittest.mock import Mock
 
 import confluent_kafka as ck
 import pytest
 
+from consumers.kafka.client import Partition
 from consumers.kafka.confluent import Producer
 from consumers.kafka.errors import Interrupted
 from consumers.kafka.settings import KafkaSettings
@@ -22,3 +24,13 @@ def test_a_fatal_error_that_is_wrapped_or_lost_makes_the_worker_start_over(
     producer = Producer(KafkaSettings(bootstrap_servers="127.0.0.1:9"), None, None)
     with pytest.raises(Interrupted, match=f"cannot deliver records: .*{words}"):
         producer.flush()
+
+
+def test_offsets_that_wait_for_a_lost_coordinator_make_the_worker_start_over(monkeypatch):
+    released = threading.Event()
+    handle = Mock(send_offsets_to_transaction=lambda *_: released.wait(60))
+    monkeypatch.setattr(ck, "Producer", lambda config: handle)
+    settings = KafkaSettings(bootstrap_servers="127.0.0.1:9", session_timeout_ms=1000)
+    with pytest.raises(Interrupted, match="timed out"):
+        Producer(settings, None, "id").send_offsets({Partition("events", 0): 1}, b"")
+    released.set()

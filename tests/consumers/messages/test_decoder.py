@@ -100,6 +100,7 @@ def test_only_tracing_and_named_headers_are_passed_on():
         ({"a": 1, "id": "x" * 1_001}, "bad_id"),
         ({"a": 1, "label": {"x": 1}}, "bad_label"),
         ({"a": 1, "label": ""}, "bad_label"),
+        ({"a": 1, "label": "x" * 1_001}, "bad_label"),
         ({"a": 1, "label": math.nan}, "bad_label"),
         ({"a": 1, "label": 2**64}, "bad_label"),
         pytest.param(b'{"a":' * 100_000, "too_deep", id="deep"),

@@ -21,6 +21,11 @@ from tests.consumers.worker.stage import Stage, assert_same_statistics, examples
 FAULTS = ("kill", "freeze", "restart_broker", "join", "leave", "install")
 FATES = {"inline": 10, "late": 72, "early": 5, "twice": 5, "never": 7, "malformed": 1}
 SESSION_MS = 3000
+TIMEOUTS = {
+    "session_timeout_ms": SESSION_MS,
+    "transaction_timeout_ms": 10_000,
+    "connect_timeout_ms": 10_000,
+}
 WORKERS = 3
 SLICE = 100
 SHOPS = 20
@@ -195,7 +200,7 @@ class FaultRun:
 def fault_run(events, faults, seed, replicated=False, per_key=False):
     """Raises AssertionError if a guarantee is broken. Returns the run, and its faults by kind."""
     tables = {
-        "kafka": {"session_timeout_ms": SESSION_MS},
+        "kafka": TIMEOUTS,
         "model": {"kind": "gaussian", "per": "shop" if per_key else None},
         "challengers": [{"kind": "gaussian", "name": "twin"}],
         "checkpoints": {"interval_seconds": 10, "max_count": 10},
