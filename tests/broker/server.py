@@ -1,6 +1,7 @@
 """One KRaft node that can be stopped and started again on the same data."""
 
 import base64
+import signal
 import socket
 import subprocess
 import tempfile
@@ -9,6 +10,9 @@ import uuid
 from pathlib import Path
 
 from tests.broker.jars import classpath, compile_plugins
+
+# Only the line that says that it has started is needed from the flood at level INFO.
+LOG_LEVELS = ("defaultLogLevel=warn", "log.kafka.server.KafkaRaftServer=info")
 
 
 def free_port():
@@ -66,7 +70,7 @@ class Broker:
             "group.min.session.timeout.ms": 1000,
             "broker.session.timeout.ms": 4000,
             "broker.heartbeat.interval.ms": 500,
-            "log.cleaner.dedupe.buffer.size": 32 << 20,
+            "log.cleaner.dedupe.buffer.size": 4 << 20,
             "log.cleaner.backoff.ms": 500,
             "log.initial.task.delay.ms": 1000,
         }
@@ -74,6 +78,7 @@ class Broker:
     def _java(self, *arguments):
         with self.log.open("a") as log:
             command = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+            command += [f"-Dorg.slf4j.simpleLogger.{level}" for level in LOG_LEVELS]
             command += ["-cp", f"{classpath()}:plugins", *map(str, arguments)]
             return subprocess.Popen(command, stdout=log, stderr=log, cwd=self._folder)
 
@@ -98,6 +103,12 @@ class Broker:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+    def freeze(self):
+        """For long enough that a cluster gives its partitions other leaders."""
+        self.process.send_signal(signal.SIGSTOP)
+        time.sleep(self.properties["broker.session.timeout.ms"] / 1000 + 1)
+        self.process.send_signal(signal.SIGCONT)
 
     def restart(self):
         self.kill()

@@ -18,7 +18,7 @@ from tests.broker.cluster import Cluster
 from tests.broker.server import Broker
 from tests.consumers.worker.stage import Stage, assert_same_statistics, examples, learn, wait_for
 
-FAULTS = ("kill", "freeze", "restart_broker", "join", "leave", "install")
+FAULTS = ("kill", "freeze", "restart_broker", "freeze_broker", "join", "leave", "install")
 FATES = {"inline": 10, "late": 72, "early": 5, "twice": 5, "never": 7, "malformed": 1}
 SESSION_MS = 3000
 TIMEOUTS = {
@@ -104,9 +104,15 @@ class FaultRun:
         worker.send_signal(signal.SIGCONT)
 
     def restart_broker(self):
+        self._take_down(Broker.restart)
+
+    def freeze_broker(self):
+        self._take_down(Broker.freeze)
+
+    def _take_down(self, outage):
         """The other faults go on while one broker of several is down."""
         self._restart.result()
-        self._restart = self._restarter.submit(self._random.choice(self._brokers).restart)
+        self._restart = self._restarter.submit(outage, self._random.choice(self._brokers))
         if len(self._brokers) == 1:
             self._restart.result()
 
