@@ -2,7 +2,7 @@
 
 from consumers.messages.decoder import Decoder, Events, Labels
 from consumers.messages.errors import RegistryUnavailable, Rejection
-from consumers.messages.headers import header_bytes, passed_headers
+from consumers.messages.headers import header_bytes, needed_headers, passed_headers
 from consumers.messages.predictions import encode_predictions
 from consumers.messages.settings import MessageSettings, RegistrySettings
 
@@ -16,5 +16,6 @@ __all__ = [
     "Rejection",
     "encode_predictions",
     "header_bytes",
+    "needed_headers",
     "passed_headers",
 ]

@@ -28,7 +28,18 @@ def passed_headers(
     """
     if not any(headers):
         return None
-    wanted = {*TRACING, *map(str.lower, settings.headers)}
+    return _only(headers, [*TRACING, *settings.headers])
+
+
+def needed_headers(
+    headers: Sequence[Headers | None], settings: MessageSettings
+) -> list[Headers | None]:
+    """What an event must keep if it is to be decoded again elsewhere."""
+    return _only(headers, [*TRACING, *settings.headers, _id_header(settings)])
+
+
+def _only(headers: Sequence[Headers | None], names: list[str]) -> list[Headers | None]:
+    wanted = set(map(str.lower, names))
     return [
         own and [pair for pair in own if pair[0].lower() in wanted and pair[1] is not None]
         for own in headers
@@ -42,9 +53,13 @@ def header_bytes(headers: Headers | None) -> int:
 
 def cloud_event_id(headers: Headers, settings: MessageSettings) -> str | None:
     """In binary mode, a CloudEvent's value is its data, and its attributes are headers."""
-    attribute = dict(headers).get(f"ce_{settings.id_field}")
+    attribute = dict(headers).get(_id_header(settings))
     return (
         attribute.decode(errors="replace")
         if attribute and len(attribute) <= MAX_ID_LENGTH
         else None
     )
+
+
+def _id_header(settings: MessageSettings) -> str:
+    return f"ce_{settings.id_field}"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from consumers.kafka.client import Partition
-from consumers.messages import Events, Rejection
+from consumers.messages import Events, Rejection, needed_headers
 from consumers.settings import Settings
 from consumers.worker.columns import pick
 from consumers.worker.join import Matches
@@ -31,6 +31,7 @@ class Forwarded(NamedTuple):
 class Forwarder:
     def __init__(self, settings: Settings, per: str, layout: Layout, owned: Sequence[int]) -> None:
         self._per = per
+        self._message_settings = settings.messages
         self._topic = settings.internal_topics.join
         self._slots = layout.counts[self._topic]
         self._max_size = settings.kafka.max_record_bytes - HEADROOM
@@ -44,7 +45,9 @@ class Forwarder:
 
         def wrap(numbers: list[int]) -> Forward:
             positions = pick(events.positions, numbers)
-            return Forward(events=ForwardedEvents.of(messages, positions))
+            records = ForwardedEvents.of(messages, positions)
+            headers = needed_headers(records.headers, self._message_settings)
+            return Forward(events=records._replace(headers=headers))
 
         by_slot = self._by_slot(events.features)
         no_key = Rejection("bad_row", f"the event has no {self._per!r}, which chooses its model")

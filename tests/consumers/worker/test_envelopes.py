@@ -65,6 +65,16 @@ def test_predictions_and_dead_letters_keep_what_traces_them(make_stage, client_n
     assert too_large["reason"] == b"too_large"
 
 
+def test_an_event_on_its_way_to_its_keys_model_takes_only_the_headers_it_needs(make_stage):
+    stage = make_stage(model=NAIVE | {"per": "shop"})
+    headers = [TRACE, ("ce_id", b"e1"), ("authorization", b"secret"), ("empty", None)]
+    stage.send("events", [{"shop": "a", "amount": 1.5}], headers=headers)
+    stage.drain()
+    (prediction,) = stage.read("predictions")
+    assert (json.loads(prediction.value())["id"], prediction.headers()) == ("e1", [TRACE])
+    assert not any(b"secret" in sent.value() for sent in stage.read(f"{stage.name}-join"))
+
+
 def test_a_header_name_that_is_not_text_is_no_endless_retry(make_stage):
     class Latin1(str):
         def encode(self, *_):
