@@ -10,7 +10,7 @@ from pathlib import Path
 
 USUAL = [
     "one_row", "startup", "batch", "text", "moa", "accuracy", "files", "service", "scale_out",
-    "exact", "bounds", "messages", "monitoring", "breadth", "values",
+    "exact", "bounds", "messages", "monitoring", "breadth", "values", "operations", "tenants",
 ]  # fmt: skip
 LONG = ["faults", "steadiness"]
 # Idle BLAS threads spin, which would be charged to the peers that use them.

@@ -98,6 +98,7 @@ class WorkerSettings(_Table):
     commit_interval_ms: int = Field(50, ge=1, le=60_000)
     share_interval_ms: int = Field(250, ge=1)
     warm_start: FilePath | None = None
+    max_unpacked_megabytes: float = Field(1000, gt=0, allow_inf_nan=False)
 
 
 class JoinSettings(_Table):

@@ -11,6 +11,7 @@ from consumers.messages import RegistryUnavailable
 from consumers.worker.assignment import Assignment
 from consumers.worker.connection import Connection
 from consumers.worker.history.writer import WRITER
+from consumers.worker.idle import IdleCheck
 from consumers.worker.models.lineup import Lineup
 from consumers.worker.ownership import Ownership
 from consumers.worker.restore import restore, restore_standby
@@ -90,11 +91,12 @@ class Member:
         if assignment.has_changes:
             assignment.commit()
         self._become_ready(ownership, began)
+        idle_check = self._idle_check(ownership)
         while not self._stopping.is_set():
             busy = self._turn(assignment)
             self._follow(ownership, lineup)
             settled = not (busy or assignment.has_changes or assignment.join_restore)
-            if settled and self._is_done(ownership, assignment.inputs.positions):
+            if settled and idle_check and idle_check.is_idle(assignment.inputs.positions):
                 break
         if assignment.has_changes:
             assignment.commit()
@@ -104,7 +106,8 @@ class Member:
         lineup = restore_standby(self._connection, ownership, self._while_restoring)
         self._show(ownership, lineup)
         self._become_ready(ownership, began)
-        while not self._stopping.is_set() and not self._is_done(ownership, {}):
+        idle_check = self._idle_check(ownership)
+        while not self._stopping.is_set() and not (idle_check and idle_check.is_idle({})):
             self._poll(1, IDLE_POLL_SECONDS)
             self._follow(ownership, lineup)
 
@@ -192,12 +195,7 @@ class Member:
                     producer.close()
             self._unfenced = []
 
-    def _is_done(self, ownership: Ownership, own: dict[Partition, int]) -> bool:
-        """With `until_idle`, whether the group has read every input, and so every parcel."""
+    def _idle_check(self, ownership: Ownership) -> IdleCheck | None:
         if not self._until_idle:
-            return False
-        inputs = ownership.layout.inputs
-        foreign = [partition for partition in inputs if partition not in own]
-        read = own | (self._consumer.committed(foreign) if foreign else {})
-        spans = self._connection.client.spans(inputs)
-        return all(read.get(partition, start) >= end for partition, (start, end) in spans.items())
+            return None
+        return IdleCheck(self._connection.client, self._consumer, ownership.layout)

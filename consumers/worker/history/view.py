@@ -77,7 +77,7 @@ class GroupView:
         stores = [ShardStore(self._settings, shard, self.group, self._slots) for shard in shards]
         read_journals(self._client, stores, self._waiting)
         if definition.per:
-            return KeyedModel(definition, stores, self.group, self._slots).export()
+            return KeyedModel(self._settings, definition, stores, self.group, self._slots).export()
         return SharedModel(definition, stores, shared=False).export()
 
     def model_at(self, checkpoint: Checkpoint) -> Stored:

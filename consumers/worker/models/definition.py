@@ -28,7 +28,9 @@ class Definition:
         cls, name: str, model: Stored, version: int = 0, strict: bool = False
     ) -> "Definition":
         per = model.per if isinstance(model, KeyTable) else None
-        empty = stored.classifier_of(model).clone()
+        classifier = stored.classifier_of(model)
+        empty = classifier.clone()
+        empty.read_as(classifier.readings)  # or each shard would decide that afresh
         return cls(name, per, empty, stored.pack(model), version, strict)
 
     def adopt(self, model: sb.BayesClassifier) -> sb.BayesClassifier:

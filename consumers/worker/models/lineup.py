@@ -147,9 +147,7 @@ class Lineup:
 
     def _start(self, wanted: Definition, stores: Sequence[ShardStore]) -> RunningModel:
         if wanted.per:
-            return KeyedModel(
-                wanted, stores, self._group, self._slots, self._settings.model.max_keys
-            )
+            return KeyedModel(self._settings, wanted, stores, self._group, self._slots)
         return SharedModel(wanted, stores, shared=not self._ownership.is_whole)
 
     def _erase(self, stores: Iterable[ShardStore]) -> None:

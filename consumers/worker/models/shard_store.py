@@ -48,6 +48,7 @@ class ShardStore:
 
         self._dump: Dump | None = None
         self._shared = False
+        self._siblings = 1  # the stores that divide the budget for snapshots
         self._absorbed: Sequence[ShardStore] = ()
         self._whole_snapshot_due = False
         self._rows_since_snapshot = 0
@@ -59,17 +60,19 @@ class ShardStore:
     def apply(self, key: bytes, value: bytes | None) -> None:
         self.journal.apply(key, value)
 
-    def start(
-        self, dump: Dump, shared: bool, absorbed: Sequence["ShardStore"] = (), journalled: int = 0
-    ) -> None:
+    def start(self, dump: Dump, shared: bool, absorbed: Sequence["ShardStore"] = ()) -> None:
         """Take snapshots from `dump`. The next one replaces the `absorbed` shards as well."""
         self._snapshot_size = len(self.snapshot.data) if self.snapshot else 0
-        self._rows_since_snapshot = journalled
-        self._next_snapshot_time = time.monotonic()
         self.snapshot = None
         self._dump = dump
         self._shared = shared
         self._absorbed = absorbed
+
+    def resume(self, journalled: int, siblings: int) -> None:
+        """Go on from the stored snapshot and so many rows, as one of several stores of a model."""
+        self._rows_since_snapshot = journalled
+        self._siblings = siblings
+        self._next_snapshot_time = time.monotonic() + self._interval
 
     def snapshot_now(self) -> None:
         """Have the next commit hold a whole snapshot."""
@@ -136,8 +139,8 @@ class ShardStore:
         self._snapshot_size = len(data)
         self._next_snapshot_time = began + max(
             self._interval,
-            len(data) / SNAPSHOT_BYTES_PER_SECOND,
-            (time.thread_time() - began_cpu) / SNAPSHOT_TIME_SHARE,
+            self._siblings * len(data) / SNAPSHOT_BYTES_PER_SECOND,
+            self._siblings * (time.thread_time() - began_cpu) / SNAPSHOT_TIME_SHARE,
         )
 
     def _publish(self) -> list[Output]:

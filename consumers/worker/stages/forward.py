@@ -80,11 +80,12 @@ class Forwarder:
         return [self._output(slot, [data]) for slot in range(self._slots) if own]
 
     def receive(self, forwards: Sequence[tuple[Partition, Forward]]) -> Matches:
-        matches = Matches._make([] for _ in Matches._fields)
         for partition, forward in forwards:
             self._arrived[partition.number] |= forward.watermarks
-            for column, more in zip(matches, forward.matches or (), strict=False):
-                column += more
+        matches = Matches([], [], [])
+        for _, forward in forwards:
+            for match in zip(*forward.matches or (), strict=True):
+                matches.add(*match)
         return matches
 
     def watermarks(self, read: Mapping[str, int]) -> dict[str, int]:

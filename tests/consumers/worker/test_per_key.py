@@ -186,6 +186,19 @@ def test_a_label_does_not_expire_while_its_event_is_on_the_way_to_its_key(make_s
     assert figures.process.dropped == {"expired": 9}
 
 
+def test_models_beyond_the_memory_are_packed_and_lose_nothing(make_stage):
+    stage = make_stage(model=PER_SHOP, worker={"max_unpacked_megabytes": 0.01})
+    events = shop_events(160)
+    with stage.running() as figures:
+        for end in (80, 160):
+            stage.send("events", events[end - 80 : end])
+            wait_for(lambda end=end: figures.process.labels == end)
+            wait_for(lambda: 0 < len(stage.served(figures).models) < len(SHOPS) / 2)
+        found = [stage.current(figures).model_for({"shop": shop}) for shop in SHOPS]
+        assert [sum(model.class_counts.values()) for model in found] == [20] * len(SHOPS)
+    assert_learned(stage.export(), events)
+
+
 def test_an_event_too_large_to_forward_is_a_dead_letter(make_stage):
     stage = make_stage(model=PER_SHOP, kafka={"max_record_bytes": 16_384})
     large = {"id": "large", "shop": "a", "text": "x" * 15_000}

@@ -5,6 +5,7 @@ from confluent_kafka.admin import NewPartitions
 
 import streambayes as sb
 from consumers.errors import UserError
+from streambayes.inputs.survey import survey
 from tests.consumers.worker.stage import (
     assert_same_statistics,
     examples,
@@ -71,6 +72,20 @@ def test_added_partitions_keep_the_model(make_stage):
     stage.send("events", unlabelled(events[50:]), partition=2)
     stage.send("labels", labels_of(events))
     assert learned(stage, stage.drain()) == 100
+
+
+def test_every_shard_reads_values_as_the_warm_start_does(make_stage, tmp_path):
+    start = sb.NaiveBayes()
+    start.read_as(survey({"price": ["1.234,50", "7,25"]}))
+    start.save(tmp_path / "start")
+    stage = make_stage(
+        partitions=2, model={"kind": "naive"}, worker={"warm_start": tmp_path / "start"}
+    )
+    with stage.running() as first, stage.running() as second:
+        wait_until_shared(first, second)
+        stage.send("events", [{"price": "1.250", "label": "ok"}], partition=1)
+        wait_for(lambda: first.group().labels == 1)
+    assert stage.export().statistics()["ok"]["mean"] == {"price": 1250}
 
 
 def test_a_warm_start_of_another_kind_is_refused(make_stage, tmp_path):
