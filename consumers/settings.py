@@ -164,6 +164,26 @@ class Settings(BaseModel):
             raise ValueError(f"join.default_label {label!r} is not one of model.classes")
         return self
 
+    @model_validator(mode="after")
+    def _loss_can_apply(self) -> Self:
+        if not self.model.loss:
+            return self
+        from streambayes.losses import Losses
+
+        losses = Losses(self.model.loss)
+        for name in losses.strangers(self.model.classes) if self.model.classes else ():
+            raise ValueError(
+                f"model.loss names {name!r}, which is not one of model.classes; "
+                "a decision that is no class needs a cost for each of them"
+            )
+        for name in losses.attributes:
+            if any(f"{name}.".startswith(f"{ignored}.") for ignored in self.messages.ignore):
+                raise ValueError(
+                    f"model.loss takes a cost from {name!r}, which messages.ignore drops; "
+                    'to keep it from the model alone, give it the kind "ignore" in model.kinds'
+                )
+        return self
+
     @field_validator("challengers")
     @classmethod
     def _named_apart(cls, challengers: list[ModelSettings]) -> list[ModelSettings]:

@@ -12,6 +12,7 @@ from consumers.errors import UserError
 from consumers.files.attributes import Attributes
 from consumers.files.names import ColumnNames
 from consumers.files.notes import listing
+from streambayes.inputs.profile import is_id_name
 from streambayes.losses import Losses
 
 Model = sb.BayesClassifier | sb.PerKey
@@ -32,7 +33,9 @@ def build_models(
             f"--set: {unknown[0]!r} is no argument of {' or '.join(accepted)}. "
             f"The arguments are {', '.join(sorted(known))}"
         )
-    shared = {"kinds": dict(attributes.declared) or None}
+    # A worker's `model.kinds` must match its warm start's, and has no need to name an id.
+    kinds = {name: kind for name, kind in attributes.kinds.items() if not is_id_name(name)}
+    shared = {"kinds": kinds | attributes.declared or None}
     models = {}
     for name, keys in accepted.items():
         own = {key: value for key, value in arguments.items() if key in keys}

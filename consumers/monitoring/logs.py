@@ -30,5 +30,6 @@ def configure_logging(settings: LogSettings) -> None:
         else logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
     )
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
+    logging.captureWarnings(True)
     for name in ("streambayes", "consumers"):
         logging.getLogger(name).setLevel(level)

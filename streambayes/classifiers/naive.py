@@ -21,8 +21,8 @@ class NaiveBayes(BayesClassifier):
     half_life
         The number of labelled rows after which a row counts half. None never forgets.
     kinds
-        "numeric", "categorical", "text", "count" or "ignore": one for all attributes, or a dict
-        by name. Other attributes take their kind from their values.
+        "numeric", "categorical", "text", "bag", "count" or "ignore": one for all attributes, or a
+        dict by name. Other attributes take their kind from their values.
     counts
         The form for text and counts: "multinomial", "bernoulli" or "complement".
     smoothing

@@ -65,6 +65,9 @@ class StreamingClassifier(base.Classifier):
 
     def _encode_to_predict(self, x: Row, was_offered: bool = False) -> OneRow:
         core = self._core
+        if was_offered and core.encoder.pending:
+            core.encoder.resolve(core.one_row, (False,), 0)
+            return core.one_row
         core.prepare()
         checked = core.encoder.check_one(x, core.one_row, was_offered)
         core.make_room(core.encoder.encode_one(checked, core.one_row, learning=False))

@@ -76,8 +76,9 @@ class Attribute:
 
     def may_reopen(self, value: Any) -> bool:
         """Whether `value`, if new, calls for a new trial: a number after only stray words."""
-        is_open = len(self.cells) <= _STRAYS and self.is_guessed and not self.trial
-        return is_open and self.kind == CATEGORICAL and is_quantity(value)
+        if len(self.cells) > _STRAYS or self.trial or not self.is_guessed:
+            return False
+        return self.kind == CATEGORICAL and is_quantity(value)
 
     def merged_reading(self, other: "Attribute") -> Reading:
         """The reading for this and its namesake in another model. A finished trial counts most."""

@@ -147,7 +147,8 @@ class Schema:
         if cell is None:
             cell = attribute.cells[key] = len(self.owners)
             self.owners.append(attribute.number)
-            if cell >= self.cell_room or cell >= self.most_cells or cell >= MOST_CATEGORIES:
+            is_crowded = len(attribute.cells) > MOST_CATEGORIES
+            if is_crowded or cell >= self.cell_room or cell >= self.most_cells:
                 self._check_room(attribute)
         return cell
 

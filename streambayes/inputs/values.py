@@ -68,7 +68,7 @@ def tidy_category(value: Any, missing: frozenset[str] = MISSING, cased: bool = F
         return None
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
-    if not (cased or _is_token(text)):
+    if not cased and (text.isupper() or text.islower() or not _is_token(text)):
         text = text.casefold()
     if "." in text and _NEEDLESS_ZEROS.fullmatch(text):
         text = text.partition(".")[0]
@@ -76,8 +76,8 @@ def tidy_category(value: Any, missing: frozenset[str] = MISSING, cased: bool = F
 
 
 def _is_token(text: str) -> bool:
-    """Whether `text` mixes digits and both cases as "aZ3k" does, so that its case may matter."""
-    return not (text.isupper() or text.isalpha() or text.istitle()) and text.isalnum()
+    """Whether text in both cases is like "aZ3k", so that its case may matter."""
+    return text.isalnum() and not (text.isalpha() or text.istitle())
 
 
 def _spelt(value: Any) -> str | None:

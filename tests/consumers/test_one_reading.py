@@ -16,9 +16,11 @@ import streambayes as sb
 from consumers.cli import app
 from consumers.messages import Decoder
 from consumers.monitoring.monitor import Monitor
+from consumers.scoring import Scorer
 from consumers.settings import Settings
 from consumers.web.app import create_app
 from consumers.worker.models import learning
+from consumers.worker.models.definition import Definition
 from consumers.worker.models.served import Served, ServedModel
 from tests.consumers.worker.stage import Stage
 from tests.streambayes.streams import assert_same_answers, prequential
@@ -165,6 +167,20 @@ def test_a_trained_model_goes_on_in_the_service(broker, tmp_path):
         if x["euros"] not in GAPS:
             assert prediction["risks"] == pytest.approx(rule.risk_one(x))
         rule.learn_one(x, y)
+
+
+def test_a_second_shard_reads_as_the_warm_start_does():
+    start = sb.NaiveBayes()
+    start.learn_one({"amount": "2,50"}, "ok")
+    shard = Definition.starting_from("model", start).empty
+    shard.learn_one({"amount": "1.500"}, "ok")
+    assert shard.statistics()["ok"]["mean"] == {"amount": 1500}
+
+
+def test_a_label_in_another_type_is_scored_as_its_class():
+    model = sb.NaiveBayes()
+    model.learn_one({}, 0)
+    assert Scorer().add([0, "0"], model.process([{}, {}])).accuracy == 1
 
 
 def test_a_model_of_the_first_release_reads_as_it_did(tmp_path):

@@ -92,3 +92,15 @@ def test_secrets_show_in_no_error_and_no_repr(load, client_name):
         connect(settings.kafka)
     shown = [incomplete.value, refused.value, repr(settings), settings.model_dump_json()]
     assert "hunter2" not in " ".join(map(str, shown))
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ('[model]\nclasses = ["ok", "fraud"]\nloss.fruad.ok = 5', "'fruad', which is not one of"),
+        ('[model]\nloss.fraud.ok = "card.sum"\n[messages]\nignore = ["card"]', "ignore drops"),
+    ],
+)
+def test_a_loss_that_could_never_apply_is_refused(load, tables, message):
+    with pytest.raises(UserError, match=message):
+        load(BROKER + tables)
