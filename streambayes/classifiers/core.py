@@ -19,9 +19,9 @@ from streambayes.engine import storing
 from streambayes.engine.fields import Sizes, Vector
 from streambayes.engine.resizing import Change, Moves, apply, deflated, resized
 from streambayes.inputs.buffer import OneRow
-from streambayes.inputs.dicts import MOST_WORDS
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import Kinds
+from streambayes.inputs.reader import MOST_WORDS
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import COUNTS, LEADING, Schema
 from streambayes.model_file import Contents

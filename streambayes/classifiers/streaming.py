@@ -11,9 +11,9 @@ from streambayes.classifiers.core import Core
 from streambayes.classifiers.turnover import Turnover, may_drop_classes
 from streambayes.inputs.batch import Batch, check_label
 from streambayes.inputs.buffer import OneRow
-from streambayes.inputs.dicts import TO_PREDICT
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.exchange import Exchange, Receipt
+from streambayes.inputs.reader import TO_PREDICT
 from streambayes.inputs.values import Label, as_weight
 
 

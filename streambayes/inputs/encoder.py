@@ -16,11 +16,12 @@ from streambayes.inputs.admission import admit, is_count
 from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.buffer import Buffer
 from streambayes.inputs.codes import CATEGORY, NUMBER, WORD, code_of
-from streambayes.inputs.dicts import MOST_WORDS, SHORTCUTS, Reader, compiled_reader
+from streambayes.inputs.dicts import compiled_reader
 from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT, Kinds
 from streambayes.inputs.nested import Flat, checked_row, checked_rows, is_vector, positions
 from streambayes.inputs.numbers import as_number
 from streambayes.inputs.profile import Profile
+from streambayes.inputs.reader import MOST_WORDS, SHORTCUTS, Reader
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.rows import Rows
 from streambayes.inputs.schema import COUNTS, Schema

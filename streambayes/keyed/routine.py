@@ -13,7 +13,7 @@ from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.core import Core
 from streambayes.engine.fields import Vector
 from streambayes.inputs.buffer import Buffer
-from streambayes.inputs.dicts import MOST_WORDS
+from streambayes.inputs.reader import MOST_WORDS
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.values import Label
 
