@@ -50,7 +50,7 @@ def send(
         raise UserError("--rate must be above 0")
     if delay is not None and topics.labels is None:
         raise UserError("--delay needs a topic for the labels: set topics.labels")
-    configured = settings.model.build()._get_params()["kinds"]
+    configured = settings.model.build().arguments["kinds"]
     known = configured if isinstance(configured, dict) else {}
     request = parse.column_kinds(kinds) | {
         "label": label,

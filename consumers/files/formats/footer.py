@@ -40,7 +40,10 @@ def names_a_total(row: Row) -> bool:
 def may_hold(column: pa.ChunkedArray, text: str) -> bool:
     """A search of the cells' bytes as one string, which is far quicker than one of each cell."""
     characters = array_of(column).buffers()[2]
-    return characters is not None and text.encode() in characters.to_pybytes()
+    wanted = text.encode()
+    if not characters or np.frombuffer(characters, np.uint8).max() < max(wanted):
+        return False  # as for a column of digits
+    return wanted in characters.to_pybytes()
 
 
 def without_subtotals(table: pa.Table, label: str) -> pa.Table:
