@@ -26,10 +26,12 @@ class Evaluator:
         self._baselines = Baselines()
         self._committed_baselines = copy(self._baselines)
         self._expected: list[Any] = []
+        self._decisions: list[Any] = []
 
-    def expect(self, labels: Iterable[Any]) -> None:
+    def expect(self, classes: Iterable[Any], decisions: Iterable[Any]) -> None:
         """Name the classes and decisions that another worker's receipts may hold."""
-        self._expected = list(labels)
+        self._expected = list(classes)
+        self._decisions = list(decisions)
         self.codebook.encode(self._expected)
 
     def compare(
@@ -58,15 +60,21 @@ class Evaluator:
         models: Iterable[str],
     ) -> dict[str, Outcomes]:
         true = self.codebook.encode(labels)
+        # Only now, since a loss spells the class 1 as "1", and a code keeps its first spelling.
+        self.codebook.encode(self._decisions)
         weight = np.ones(len(true)) if weights is None else np.asarray(weights, float)
         self._baselines.process(true)
         outcomes = self._receipts.read(receipts, true, models)
         return {name: each._replace(weight=weight) for name, each in outcomes.items()}
 
+    def spellings(self, classes: Iterable[Any]) -> set[Any]:
+        """These classes as outcomes name them."""
+        return {self.codebook.labels[self.codebook[label]] for label in classes}
+
     def commit(self, kept: Collection[Any]) -> None:
         """Earlier codes are void after this. Labels that are not `kept` may be forgotten."""
         if len(self.codebook) > len(self._expected) + SPARE_LABELS:
-            old_codes = self.codebook.encode(list(dict.fromkeys([*self._expected, *kept])))
+            old_codes = np.unique(self.codebook.encode([*self._expected, *kept]))
             labels = self.codebook.labels
             self.codebook = Codebook()
             self.codebook.encode([labels[code] for code in old_codes])

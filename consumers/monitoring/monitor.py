@@ -23,13 +23,12 @@ if TYPE_CHECKING:
     from consumers.settings import Settings
 
 Numbers = Sequence[float] | np.ndarray
-_UNMATCHED_DROPS = ("unmatched_label", "evicted_label", "late_label")
 
 
 class Monitor:
     """Collects a worker's figures. One thread reports; any thread may read `figures`.
 
-    What `predicted`, `labelled`, `dead_letter` and `dropped` report is held back until
+    What `predicted`, `labelled`, `joined`, `dead_letter` and `dropped` report is held back until
     `committed`, and forgotten on `aborted`. The other calls take effect at once.
     """
 
@@ -42,9 +41,6 @@ class Monitor:
         self._risk: sb.MinimumRisk | None = None
         self._version: int | None = None
         self._described_at = 0.0
-        self._pending_is_known = False  # what a restore finds waiting has not just arrived
-        self._matched = 0  # labels, since `pending` was last called
-        self._unmatched = 0
 
     def serving(
         self, model: Any, risk: sb.MinimumRisk | None = None, version: int | None = None
@@ -55,7 +51,7 @@ class Monitor:
         self._risk = risk
         self._version = version
         decisions = [name for row in ((risk and risk.loss) or {}).values() for name in row]
-        self._evaluator.expect([*(self._classes() or ()), *decisions])
+        self._evaluator.expect(self._classes() or (), decisions)
         if is_new:
             self._describe_model()
 
@@ -96,16 +92,21 @@ class Monitor:
         rows: Rows,
         labels: Sequence[Label],
         receipts: Sequence[bytes],
-        delays: Sequence[float | None] | np.ndarray = (),
+        delays: Numbers = (),
         weights: Numbers | None = None,
     ) -> None:
-        """Pending events got their labels. `delays` are in seconds, and None for default labels."""
+        """Pending events got their labels. `delays` are the seconds that those sent took."""
         if not rows:
             return
         models = [SERVED, *self.figures.challenger_labels]
         self._add(rows, self._evaluator.compare_late(labels, receipts, weights, models))
-        seconds = np.asarray(delays, float)
-        self._transaction.delays.append(seconds[~np.isnan(seconds)])
+        self._transaction.delays.append(np.asarray(delays, float))
+
+    def joined(self, read: int, met: int, waiting: int) -> None:
+        """How many usable labels were read, how many met their event, and how many more wait."""
+        self._transaction.labels_read += read
+        self._transaction.labels_met += met
+        self._transaction.labels_waiting += waiting
 
     def dead_letter(
         self, reason: str, detail: str, source: str = "", value: bytes | None = None
@@ -154,7 +155,6 @@ class Monitor:
 
         Prometheus counters are left alone. They count what this process committed.
         """
-        self._pending_is_known = False
         with self.figures.lock:
             self.figures.stored = Totals.from_bytes(stored)
             self.figures.quality.resume(self.figures.stored.tally)
@@ -187,14 +187,8 @@ class Monitor:
 
     def pending(self, events: int, labels: int = 0) -> None:
         """How many events wait for their label, and labels for their event, after a commit."""
-        health = self.figures.health
-        if self._pending_is_known:
-            unmatched = max(labels - health.pending_labels + self._unmatched, 0)
-            health.unmatched_labels.add(self.figures.clock(), unmatched, self._matched)
-        self._pending_is_known = True
-        self._matched = self._unmatched = 0
-        health.pending_events = events
-        health.pending_labels = labels
+        self.figures.health.pending_events = events
+        self.figures.health.pending_labels = labels
 
     def _add(self, rows: Rows, outcomes: Mapping[str, Outcomes]) -> None:
         labelled_rows = self._transaction.add(rows, outcomes)
@@ -215,7 +209,9 @@ class Monitor:
 
     def _totals_to_store(self) -> Totals:
         self._transaction.sum_up(self._evaluator.codebook.labels, self._risk)
-        return (self.figures.stored + self._transaction.totals).bounded(self._classes())
+        classes = self._classes()
+        known = classes and classes | self._evaluator.spellings(classes)
+        return (self.figures.stored + self._transaction.totals).bounded(known or None)
 
     def _record_scores(self, kept: set[Any], now: float) -> Counter[str]:
         """Returns the number of drifts in each direction."""
@@ -241,7 +237,8 @@ class Monitor:
         health.label_delay.add(delays)
         health.refused_events.add(now, transaction.refused[topics.events], totals.events)
         if topics.labels:
-            health.refused_labels.add(now, transaction.refused[topics.labels], len(delays))
+            refused = transaction.refused[topics.labels]
+            health.refused_labels.add(now, refused, transaction.labels_read)
+        unmatched = max(transaction.labels_waiting, 0) + totals.dropped.get("late_label", 0)
+        health.unmatched_labels.add(now, unmatched, transaction.labels_met)
         self.figures.dead_letters.extend(transaction.dead_letters)
-        self._matched += len(delays)
-        self._unmatched += sum(totals.dropped.get(reason, 0) for reason in _UNMATCHED_DROPS)

@@ -164,9 +164,7 @@ def _one_class_only(figures: Figures, now: float) -> str | None:
             f"{fact} If only one outcome is ever reported, such as a chargeback or a click, set "
             "join.default_label to the class of the events that get no label."
         )
-    if str(label) == str(default):
-        return f"{fact} That is join.default_label: check that other labels arrive in time."
-    return None  # the first events have yet to expire
+    return f"{fact} Check that the labels which are sent arrive within join.expire_seconds."
 
 
 @worker_check("rare class missed", "bad")
@@ -232,6 +230,8 @@ def _no_labels(figures: Figures, now: float) -> str | None:
     if totals.labels or totals.events < ROWS or figures.overview.busiest.model.classes:
         return None
     settings = figures.settings
+    if settings.join.default_label is not None:
+        return None  # every event gets a label when its wait is over
     fact = f"{totals.events:,} events have come and no label, so every prediction is null."
     if settings.topics.labels:
         return (

@@ -83,7 +83,11 @@ def status(figures: Figures) -> Status:
         return Status("waiting for events", "neutral", "No event has reached the group yet.")
     tally = group.scores.short
     if not tally.rows:
-        return Status("waiting for labels", "neutral", "Accuracy shows once labels arrive.")
+        join = figures.settings.join
+        detail = "Accuracy shows once labels arrive."
+        if join.default_label is not None:
+            detail = f"An event is scored and learned {span(join.expire_seconds)} after its time."
+        return Status("waiting for labels", "neutral", detail)
     score = f"{tally.accuracy:.1%} of the last {tally.rows:,} labels were predicted right."
     rare_class = group.busiest.rare_class
     caught, rows = group.scores.long.caught().get(rare_class, (0, 0))

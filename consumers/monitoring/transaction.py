@@ -31,6 +31,9 @@ class Transaction:
         self.tallies: defaultdict[str, list[Tally]] = defaultdict(list)  # by model, in order
         self.served: list[Outcomes] = []  # the served model's labelled rows
         self.delays: list[np.ndarray] = []
+        self.labels_read = 0
+        self.labels_met = 0
+        self.labels_waiting = 0
         self.dead_letters = DeadLetters()
         self.refused: Counter[str] = Counter()  # dead letters by the topic that they came from
         self.tenants: list[Any] = []  # of each event

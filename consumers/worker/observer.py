@@ -57,6 +57,9 @@ class Observer(Protocol):
         `delays` leaves out default labels. `weights` says how many events each stands for.
         """
 
+    def joined(self, read: int, met: int, waiting: int) -> None:
+        """How many usable labels were read, how many met their event, and how many more wait."""
+
     def dead_letter(self, reason: str, detail: str, source: str, value: bytes) -> None: ...
 
     def dropped(self, reason: str, count: int) -> None:

@@ -42,6 +42,7 @@ class Pipeline:
         matches = self._matches_to_learn(joined.matches, decoded.forwards)
         refused = learn(matches, self.lineup, self.observer)
 
+        self.observer.joined(len(labels.arrivals.ids), joined.labels["met"], joined.labels["wait"])
         self.outbox.add_dead_letters(
             decoded.dead_letters + predicted.dead_letters + labels.dead_letters
         )

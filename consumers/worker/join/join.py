@@ -40,6 +40,7 @@ MOST_EXPIRIES = 10_000
 class Joined(NamedTuple):
     matches: Matches
     drops: Counter[str]  # by reason
+    labels: Counter[str]  # how many "met" their event just now, and how many more "wait" for it
 
 
 class Join:
@@ -95,7 +96,7 @@ class Join:
 
     def process(self, parcels: Sequence[Parcel], events: Arrivals, labels: Arrivals) -> Joined:
         """Take in what other workers have sent, and then this worker's own arrivals."""
-        joined = Joined(Matches([], [], []), Counter())
+        joined = Joined(Matches([], [], []), Counter(), Counter())
         self.in_use |= bool(parcels or events.ids or labels.ids)
         own = Parcel(
             self._router.route_events(self._fitting(events.entries(), joined.drops)),
@@ -107,7 +108,7 @@ class Join:
             self._add_labels(self._given_time(parcel.labels), joined)
             self._note(parcel.watermarks)
         self._keep_within_caps(joined.drops)
-        return Joined(joined.matches, +joined.drops)
+        return joined._replace(drops=+joined.drops)
 
     def announce(self, watermarks: Mapping[str, int]) -> None:
         """Tell every other slot the event time up to which these tasks have been read."""
@@ -131,7 +132,7 @@ class Join:
             else:
                 self.has_overdue = False
                 break
-        return Joined(matches, drops)
+        return Joined(matches, drops, Counter())
 
     def crowding(self) -> tuple[bool, bool]:
         """Whether the events, and whether the labels, take a good part of their caps."""
@@ -190,6 +191,7 @@ class Join:
                 self._sample.add(id_, entry)
             if id_ in self.labels.entries:
                 self._meet(id_, self.labels.pop(id_), joined)
+                joined.labels["wait"] -= 1
 
     def _add_labels(self, entries: list[Entry], joined: Joined) -> None:
         for id_, entry in entries:
@@ -201,11 +203,13 @@ class Join:
                 joined.drops[reason] += 1
             else:
                 self.labels.add(id_, entry)
+                joined.labels["wait"] += 1
 
     def _meet(self, id_: bytes, label: bytes, joined: Joined) -> None:
         """A label has found its pending event."""
         entry = self.events.entries[id_]
         event = event_of(entry)
+        joined.labels["met"] += 1
         if event.label is not None:
             joined.drops["duplicate_label"] += 1
         elif self._default_label is None:

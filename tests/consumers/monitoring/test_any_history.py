@@ -41,9 +41,9 @@ def test_the_page_and_the_metrics_come_of_any_history(history, with_loss):
             continue
         for _ in range(repeats * (step == "refuse")):
             rig.monitor.dead_letter("bad_json", "\udcff", "labels/0@1", b"\xff")
+        rig.monitor.joined(repeats, len(X), repeats)
         stored = rig.monitor.dump_totals()
         rig.monitor.committed([0, 1e15])
-        rig.monitor.pending(0, repeats)
         committed += len(X)
         if step == "restore":
             rig.monitor.restore_totals([stored])

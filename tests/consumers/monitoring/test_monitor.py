@@ -290,3 +290,12 @@ def test_the_docs_list_every_metric():
     page = (Path(__file__).parents[3] / "docs/monitoring.md").read_text()
     documented = {name.removesuffix("_total") for name in re.findall(r"`(\w+)`", page)}
     assert {metric.name for metric in METRICS} - documented == set()
+
+
+def test_numbered_classes_keep_their_type_under_a_loss_that_spells_them():
+    X, y = stream(300, classes=2)
+    rig = Rig(loss={"1": {"0": 5}})
+    rig.feed(X, [int(label[1]) for label in y])
+    rig.label(X[:1], ["1"], rig.predict(X[:1], receipts=True))
+    rig.monitor.committed()
+    assert rig.figures.stored.classes == {0: y.count("c0"), 1: y.count("c1") + 1}

@@ -175,31 +175,25 @@ def test_thinning_the_common_class_is_no_drift():
 
 def test_labels_whose_ids_match_no_event(caplog):
     rig = healthy(**LATE)
-    X, y = stream(100, spread=0.25)
-    for second in range(1, 11):
+    for _ in range(10):
+        rig.monitor.joined(read=2, met=0, waiting=2)
         rig.monitor.committed()
-        rig.monitor.pending(500, 2 * second)
         rig.wait(1)
     assert_lasts(rig, "labels match no event")
     assert "messages.id_field" in rig.status.detail
-    rig.label(X, y, rig.predict(X, receipts=True))
+    rig.monitor.joined(read=30, met=30, waiting=0)
     rig.monitor.committed()
-    rig.monitor.pending(400, 20)
     assert_over(rig, "labels match no event", caplog)
 
 
 def test_labels_of_events_that_the_join_sampled_out_are_no_trouble_until_none_matches():
     rig = healthy(**LATE)
     rig.monitor.dropped("evicted", 1080)
-    X, y = stream(10, spread=0.25)
-    for second in range(14):
+    for met in [5] * 10 + [0] * 5:
         assert rig.state == "healthy"
-        if second < 11:
-            rig.label(X, y, rig.predict(X, receipts=True))
+        rig.monitor.joined(50, met, 45)
         rig.monitor.committed()
-        rig.monitor.pending(500, 50 * second)
         rig.wait(1)
-    rig.monitor.pending(500, 1000)
     assert rig.state == "labels match no event"
 
 

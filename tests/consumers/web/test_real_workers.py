@@ -2,10 +2,12 @@
 
 import random
 import re
+import time
 from contextlib import closing
 
 import httpx
 
+from consumers.monitoring.status import status
 from tests.broker.server import Broker
 from tests.browsers import until
 from tests.consumers.worker.stage import Stage, examples, labels_of, unlabelled
@@ -108,3 +110,19 @@ def test_a_stopped_broker_is_named_until_it_is_back(chromium, java):
         broker.start()
         page.shows("#incidents .ended", "Kafka unreachable")
         page.shows("#state", "healthy")
+
+
+def test_labels_that_are_held_for_the_default_labels_wait_count_as_matched(broker):
+    join = {"default_label": "ok", "expire_seconds": 7 * 86400}
+    with closing(Stage(broker.address, label_partitions=1, model=NAIVE, join=join)) as stage:
+        events = examples(1200)
+        stage.send("events", unlabelled(events))
+        strays = [{"id": f"stray{number}", "label": "bad"} for number in range(10)]
+        stage.send("labels", strays + labels_of([e for e in events if e["label"] == "bad"]))
+        figures = stage.drain()
+    figures.clock = lambda: time.time() + 30
+    figures.health.ready = True
+    figures.refresh()
+    assert (figures.pending, figures.health.pending_labels) == (1200, 10)
+    assert figures.incidents.open == []
+    assert "7 days" in status(figures).detail
