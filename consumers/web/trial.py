@@ -35,6 +35,8 @@ def try_event(served: Served, decoder: Decoder, body: bytes) -> str:
         return template.render(_answer(served, decoder, body), shown=SHOWN_REASONS)
     except UserError as error:
         return template.render(error=error)
+    except sb.BadRows as error:
+        return template.render(error=f"The model refuses this event: {error.reasons[0]}.")
     except ValueError as error:
         return template.render(error=f"The model refuses this event: {error}.")
 
@@ -43,33 +45,33 @@ def _answer(served: Served, decoder: Decoder, body: bytes) -> dict[str, Any]:
     if (current := served.current) is None:
         raise UserError("The worker has not restored its model yet. Try again in a moment.")
     features = _features(decoder, body)
-    probabilities = current.model.predict_proba_one(features)
-    ranked = sorted(probabilities.items(), key=itemgetter(1), reverse=True)
-    if not ranked:
+    model: Any = current.model_for(features) if current.model_for else current.model
+    answers = model.process([features], receipts=[None])  # so that it keeps none
+    if not answers.classes:
         return {"ranked": []}
-    risks = current.rule.risk_one(features) if current.rule else {}
-    return {
-        "ranked": ranked,
-        "decision": min(risks.items(), key=itemgetter(1), default=None),
-        "reasons": _reasons(current.model, features, [label for label, _ in ranked[:2]]),
-    }
+    probabilities = zip(answers.classes, answers.probabilities[0].tolist(), strict=True)
+    ranked = sorted(probabilities, key=itemgetter(1), reverse=True)
+    decision = None
+    if current.rule:
+        options, risks, best = current.rule.decide(answers, [features])
+        decision = options[best[0]], risks[0, best[0]]
+    reasons = _reasons(model, features, [label for label, _ in ranked[:2]])
+    return {"ranked": ranked, "decision": decision, "reasons": reasons}
 
 
 def _features(decoder: Decoder, body: bytes) -> dict[str, Any]:
     if not body.strip():
         raise UserError('Write an event as JSON, such as {"features": {"amount": 12.5}}.')
-    events = decoder.events([body])
+    events = decoder.events([body], every_row=True)
     for reason, detail in events.rejected.values():
         raise UserError(f"This event would become a dead letter ({reason}): {detail}.")
     if not events.features:
-        raise UserError("The worker would not predict this message: it is an update or a delete.")
+        raise UserError("The worker would not predict this message: it holds no event.")
     return events.features[0]
 
 
 def _reasons(model: Any, features: dict[str, Any], leaders: list[Any]) -> list[Reason]:
     """The strongest first. Their leads add up to the log odds of the best class over the next."""
-    if isinstance(model, sb.PerKey):
-        model = model.model_for(model.key_of(features))
     explanation = model.explain_one(features)
     best = explanation[leaders[0]]
     runner_up = explanation[leaders[-1]]

@@ -194,19 +194,3 @@ def test_a_stopped_worker_and_a_changed_token_are_told_apart(browser):
     assert browser.try_event("{}").startswith("The worker does not answer.")
     with serving("new"):
         browser.shows("#detail", "no longer accepts this token")
-
-
-def test_the_busiest_and_the_worst_tenants(start, chromium):
-    X, y = stream(3000, classes=2, spread=0.1)
-    for number, x in enumerate(X):
-        x["shop"] = "big" if number % 2 else f"shop {number % 30}"
-        if x["shop"] == "shop 4":
-            x["x"] = 0.0
-    rig = Rig(sb.PerKey(sb.NaiveBayes(), "shop"))
-    rig.feed(X, y)
-    page = chromium.open(start(rig).base_url)
-    page.shows("#whose", "NaiveBayes for each shop")
-    assert page.each("#tenants tbody tr:first-child th") == ["big", "shop 4"]
-    assert page.each("#tenants tbody tr:first-child td:first-of-type") == ["1,500", "100"]
-    assert page.try_event('{"shop": "big", "x": 1.0}').startswith("c1 100.0%")
-    assert page.try_event('{"x": 1.0}').startswith("The model refuses this event")

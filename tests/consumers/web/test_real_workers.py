@@ -1,5 +1,6 @@
 """The page of a real worker on Apache Kafka, while things go wrong."""
 
+import json
 import random
 import re
 import time
@@ -126,3 +127,28 @@ def test_labels_that_are_held_for_the_default_labels_wait_count_as_matched(broke
     assert (figures.pending, figures.health.pending_labels) == (1200, 10)
     assert figures.incidents.open == []
     assert "7 days" in status(figures).detail
+
+
+def test_tenants_challengers_and_the_version_of_a_model_for_each_key(chromium, broker):
+    events = examples(3000, attributes=8)
+    for number, event in enumerate(events):
+        shop = "big" if number % 2 else f"shop {number % 30}"
+        event["features"] = ({} if shop == "shop 4" else event["features"]) | {"shop": shop}
+    challengers = [{"kind": "naive", "name": "brief", "half_life": 9}]
+    tables = {"model": NAIVE | {"per": "shop"}, "challengers": challengers}
+    with closing(Stage(broker.address, **tables)) as stage:
+        page = chromium.open(start_worker(stage).address)
+        stage.send("events", events)
+        page.shows("#totals", "3,000 events")
+        page.shows("#whose", "NaiveBayes for each shop, version 1")
+        assert page.each("#tenants tbody tr:first-child th") == ["big", "shop 4"]
+        assert page.each("#tenants tbody tr:first-child td:first-of-type") == ["1,500", "100"]
+        until(lambda: page.each("#challengers tbody td:first-of-type") == ["3,000", "3,000"])
+        assert page.try_event('{"shop": "big", "x0": 9, "x1": 9}').startswith("bad")
+        assert page.try_event('{"shop": "new", "x0": 9}').startswith("No answer yet")
+        assert page.try_event('{"x0": 1.0}').startswith("The model refuses this event")
+        stage.command("checkpoint")
+        version = json.loads(stage.command("checkpoint", "--json"))["version"]
+        assert version > 1
+        page.shows("#whose", f"version {version}")
+        page.open("about:blank")
