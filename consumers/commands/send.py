@@ -51,12 +51,15 @@ def send(
     if delay is not None and topics.labels is None:
         raise UserError("--delay needs a topic for the labels: set topics.labels")
     configured = settings.model.build().arguments["kinds"]
-    known = configured if isinstance(configured, dict) else {}
+    known = dict(configured) if isinstance(configured, dict) else {}
+    if settings.model.per is not None:
+        known[settings.model.per] = "categorical"
     request = parse.column_kinds(kinds) | {
         "label": label,
         "default_label": default_label,
         "id": id_column,
         "time": time_column,
+        "key": settings.model.per,
         "labels": "optional",
         "messages": settings.messages,
         "model_kinds": known,

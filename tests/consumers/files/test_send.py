@@ -114,3 +114,13 @@ def test_a_replay_by_time_sends_only_the_reported_labels_and_stamps_all(cli, sta
     on_time, held_to_now = (message.timestamp()[1] / 1000 for message in stage.read("labels"))
     assert on_time == start + 3 * 86_400
     assert start + 5 * 86_400 <= held_to_now <= time.time()
+
+
+def test_the_key_of_a_model_per_key_is_sent_as_it_is_written(cli, stage):
+    write_config(stage)
+    with Path("config.toml").open("a") as file:
+        file.write('\nmodel.per = "tenant"')
+    tenants = [str(2**60 + number) for number in range(30)]
+    Path("data.csv").write_text("Tenant,x,label\n" + "".join(f"{t},1,a\n" for t in tenants))
+    cli("send", "data.csv", "--config", "config.toml")
+    assert [event["features"]["tenant"] for event in values(stage, "events")] == tenants
