@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from consumers.scoring.baselines import BASELINES, Baselines
-from consumers.scoring.outcomes import Codebook, Label, Outcomes
+from consumers.scoring.outcomes import RANKED_CLASSES, Codebook, Label, Outcomes
 from consumers.scoring.tally import Losses, Tally
 
 if TYPE_CHECKING:
@@ -51,7 +51,15 @@ class Scorer:
             outcomes = outcomes._replace(weight=np.asarray(weights, float))
         batch = Tally.of(outcomes, self._codebook.labels, losses)
         self.tally += batch
+        if len(self.tally.rankings) > 2 * RANKED_CLASSES:  # the model's classes come and go
+            self._drop_rankings()
         return batch
+
+    def _drop_rankings(self) -> None:
+        rankings = self.tally.rankings
+        support = self.tally.support
+        commonest = sorted(rankings, key=support.__getitem__, reverse=True)[:RANKED_CLASSES]
+        self.tally.rankings = {label: rankings[label] for label in commonest}
 
     def _guess(self, true: np.ndarray, known: np.ndarray | None) -> np.ndarray:
         first = self._rows - len(self._guesses)

@@ -32,7 +32,12 @@ def serve(settings: Settings, monitor: Monitor, served: Served) -> Iterator[str 
         return
     app = create_app(settings, monitor.figures, served)
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=2
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=2,
     )
     server = uvicorn.Server(config)
     with _listen(settings.http) as listener:

@@ -1,13 +1,17 @@
+import io
+import logging
 import re
 import subprocess
 import sys
 from itertools import islice
 
 import pytest
+from rich.console import Console
 
 import streambayes as sb
-from consumers.demo import stream
+from consumers.demo import display, stream
 from consumers.demo.feeder import Feeder
+from streambayes.classifiers.loop import _NOTICE
 
 
 def demo(*arguments):
@@ -46,3 +50,13 @@ def test_each_drift_is_announced_once():
         48_500: f"Event 48,000: {stream.RECOVERY}.",
         88_500: f"Event 88,000: {stream.DRIFT}.",
     }
+
+
+def test_compiling_is_mentioned_once_for_all_classifiers(caplog):
+    console = Console(file=io.StringIO())
+    log = logging.getLogger("demo test")
+    log.addFilter(display.CompilingNotice(console))
+    for message in (_NOTICE, _NOTICE, "other news", _NOTICE):
+        log.warning(message)
+    assert console.file.getvalue().count("compiles") == 1
+    assert caplog.messages == ["other news"]

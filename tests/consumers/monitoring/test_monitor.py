@@ -10,6 +10,7 @@ from sklearn import metrics
 
 import streambayes as sb
 from consumers.errors import UserError
+from consumers.monitoring import metrics as definitions
 from consumers.monitoring.metrics import METRICS, FiguresCollector
 from consumers.monitoring.totals import Totals
 from tests.rig import Rig, payments, stream
@@ -290,6 +291,16 @@ def test_the_docs_list_every_metric():
     page = (Path(__file__).parents[3] / "docs/monitoring.md").read_text()
     documented = {name.removesuffix("_total") for name in re.findall(r"`(\w+)`", page)}
     assert {metric.name for metric in METRICS} - documented == set()
+
+
+def test_the_docs_example_adds_two_metrics(monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/monitoring.md").read_text()
+    example = re.search(r"### Adding a metric.*?```text(.*?)```", page, re.DOTALL)[1]
+    monkeypatch.setattr(definitions, "METRICS", eval(f"[{example}]", vars(definitions)))
+    rig = Rig()
+    rig.feed(*stream(500))
+    assert rig.metric("unanswered_total") == 1
+    assert rig.metric("window_kappa") == rig.figures.process.tally.kappa
 
 
 def test_numbered_classes_keep_their_type_under_a_loss_that_spells_them():

@@ -148,3 +148,13 @@ def test_pooling_one_off_labels_keeps_the_scores_of_the_real_classes():
     assert pooled.rare_class == tally.rare_class == "fraud"
     assert pooled.per_class() == tally.per_class()[:2]
     assert pooled.accuracy == tally.accuracy
+
+
+def test_rankings_stay_few_while_classes_come_and_go():
+    scorer = Scorer()
+    table = np.full((40, 40), 1 / 40)
+    for batch in range(20):
+        classes = ["real", *(f"id{batch}-{n}" for n in range(39))]
+        scorer.add(["real", *classes[:-1]], answers_of(classes, table))
+        assert len(scorer.tally.rankings) <= 100
+    assert scorer.tally.curve("real").auc == pytest.approx(0.5)

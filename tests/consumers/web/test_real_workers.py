@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 
 import httpx
+from confluent_kafka.admin import NewTopic
 
 from consumers.monitoring.status import status
 from tests.broker.server import Broker
@@ -152,3 +153,15 @@ def test_tenants_challengers_and_the_version_of_a_model_for_each_key(chromium, b
         assert version > 1
         page.shows("#whose", f"version {version}")
         page.open("about:blank")
+
+
+def test_a_worker_goes_on_when_the_status_topic_refuses_its_reports(broker):
+    with closing(Stage(broker.address, model=NAIVE)) as stage:
+        status_topic = stage.settings().internal_topics.status
+        tiny = NewTopic(status_topic, 1, config={"max.message.bytes": "100"})
+        stage.admin.create_topics([tiny])[status_topic].result()
+        worker = start_worker(stage).wait_to_say("the dashboard shows only this worker")
+        stage.send("events", examples(100))
+        until(lambda: len(stage.predictions()) == 100)
+        worker.stop()
+        assert worker.output.count("shows only this worker") == 1
