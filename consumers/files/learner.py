@@ -42,7 +42,6 @@ class Learner:
         # This call also loads the code for frames, which no timing should include.
         trial = classifiers_of(model)[0].copy().process(pa.table({"x": [0.0]}), receipts=[None])
         keeps_receipts = trial.receipts is not None and late >= _SHORTEST_RECEIPTED_DELAY
-        keeps_receipts &= not isinstance(model, sb.PerKey)
         self._receipts: deque[bytes | None] | None = deque() if keeps_receipts else None
 
     @property

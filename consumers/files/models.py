@@ -128,7 +128,7 @@ def process(
     """`model.process`, with the answers for all keys together."""
     with _naming_rows(numbers):
         if isinstance(model, sb.PerKey):
-            return model.process(frame, labels, predict).together()
+            return model.process(frame, labels, predict, receipts=receipts).together()
         return model.process(frame, labels, predict, receipts=receipts)
 
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from streambayes import model_file
+from streambayes.classifiers import pruning, transfer
 from streambayes.classifiers.arguments import argument_names, check_names, number_in, one_of
 from streambayes.classifiers.core import Core
 from streambayes.classifiers.inspection import InspectableClassifier
@@ -68,7 +69,7 @@ class BayesClassifier(InspectableClassifier):
                 if (theirs := getattr(other, name)) != value:
                     raise ValueError(f"cannot merge models with {name}={value!r} and {theirs!r}")
         merged = self.copy()
-        merged._core.absorb([other.copy()._core for other in others])
+        transfer.absorb(merged._core, [other.copy()._core for other in others])
         return merged
 
     def age(self, labels: int) -> None:
@@ -78,7 +79,7 @@ class BayesClassifier(InspectableClassifier):
         """
         number_in("labels", labels, 0, 1e15)
         with self._lock:
-            self._core.age(int(labels))
+            pruning.age(self._core, int(labels))
 
     def copy(self) -> Self:
         """An independent model that goes on exactly as this one would."""
@@ -113,6 +114,7 @@ class BayesClassifier(InspectableClassifier):
         """
         with self._lock:
             changed = vars(self.with_arguments(new_attrs))
+            self._core.is_sound = False  # for a call that has already looked the old core up
             vars(self).update(changed | {"_lock": self._lock})
 
     def with_arguments(self, changes: Mapping[str, Any]) -> Self:
@@ -122,8 +124,8 @@ class BayesClassifier(InspectableClassifier):
             check_names(changes, list(arguments))
             other = type(self)(**arguments | dict(changes))
             self._core.repair()
-            if other._core.can_hold(self._core):
-                other._core.restore(self._contents_for(other))
+            if transfer.can_hold(other._core, self._core):
+                transfer.restore(other._core, self._contents_for(other))
             elif self._core.schema.classes:
                 changed = [f"{k}={v!r}" for k, v in changes.items() if v != arguments[k]]
                 raise ValueError(
@@ -138,7 +140,7 @@ class BayesClassifier(InspectableClassifier):
 
     def _contents(self) -> Contents:
         """What a model file holds. Its arrays are views, so keep the lock while they are used."""
-        description, arrays = self._core.export()
+        description, arrays, _ = transfer.export(self._core)
         arguments = {
             name: value.item() if isinstance(value, np.generic) else value
             for name, value in self.arguments.items()
@@ -157,7 +159,7 @@ class BayesClassifier(InspectableClassifier):
         if isinstance(arguments.get("kinds"), list):
             arguments["kinds"] = {hashable(name): kind for name, kind in arguments["kinds"]}
         type(self).__init__(self, **arguments)
-        self._core.restore(contents)
+        transfer.restore(self._core, contents)
 
     def to_bytes(self) -> bytes:
         """The contents of a model file, for `from_bytes`."""

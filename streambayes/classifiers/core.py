@@ -1,12 +1,11 @@
-"""A model's schema and state, kept in step: growing, thinning, merging and running rows.
+"""A model's schema and state, kept in step: growing, repairing and running rows.
 
 An exception can come at any line, from Ctrl-C or from a lack of memory. So `is_sound` is false
 while anything changes, and new arrays are all allocated before any takes its place. The next call
 after an exception finishes a switch that was begun, and drops what was numbered but not learned.
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,24 @@ import numpy as np
 from streambayes import limits
 from streambayes.classifiers import pruning
 from streambayes.classifiers.recipe import Recipe
+from streambayes.classifiers.room import room_for
+from streambayes.classifiers.shortcut import ROUTE, compiled_shortcut, new_shortcut
 from streambayes.columnar.tables import run_by_columns
-from streambayes.engine import storing
-from streambayes.engine.fields import Sizes, Vector
+from streambayes.engine.fields import Sizes
 from streambayes.engine.resizing import Change, Moves, apply, deflated, resized
 from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import Kinds
-from streambayes.inputs.reader import MOST_WORDS
 from streambayes.inputs.rows import Rows, Steps
-from streambayes.inputs.schema import COUNTS, LEADING, Schema
-from streambayes.model_file import Contents
+from streambayes.inputs.schema import Schema
 from streambayes.statistics.census import DROPPED
 from streambayes.statistics.prior import LARGEST_UNIT
 
-_MANY_CLASSES = 32
+_NO_CLASSES: dict[Any, int] = {}
 _LONG_TABLE = 256  # rows, from which components may work ahead
 
 
-def _read_nothing(*_: Any) -> int:
+def _decline(*_: Any) -> int:
     return 0
 
 
@@ -48,9 +46,8 @@ class Core:
         self.schema = Schema(most_joint)
         self.encoder = Encoder(self.schema, kinds, bool(state.tallies.once_per_row))
         self.one_row = OneRow()
-        self.is_sound = True
         self.needs_reviews = False  # of stray classes
-        self._room: dict[str, int] = {}  # the arrays' sizes along the schema's axes
+        self.room: dict[str, int] = {}  # the arrays' sizes along the schema's axes
         self._pending: list[Change] = []
         self.discarded: list[Any] = []  # large dicts, freed one a call so that none pauses long
         self._covered = 0
@@ -59,9 +56,34 @@ class Core:
         # These save the one-row calls a look-up each. Until `prepare`, they read no row.
         self.address: int = state.address
         self.reader: int = self.encoder.reader.address
-        self.read: Callable[..., int] = _read_nothing
+        self.read: Callable[..., int] = _decline
         self.loop: Any = None
-        self._fit(self.schema)
+        self.take_shortcut: Callable[..., int] = _decline
+        self.shortcut = new_shortcut()
+        self.is_sound = True
+        self.fit(self.schema)
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether no change is under way, or was left half done. Only then has it a shortcut."""
+        return self.shortcut[ROUTE] is not None
+
+    @is_sound.setter
+    def is_sound(self, is_sound: bool) -> None:
+        if not is_sound:
+            self.shortcut[ROUTE] = None
+            return
+        schema = self.schema
+        is_routine = not (self.needs_reviews or schema.bags)  # most texts bring a new word
+        self.shortcut[ROUTE] = (
+            self.read,
+            self.reader,
+            self.loop,
+            self.address,
+            self.one_row.address,
+            schema.classes,
+            schema.class_numbers if is_routine else _NO_CLASSES,
+        )
 
     def repair(self) -> None:
         """Make the model consistent, if an exception stopped the last change."""
@@ -72,7 +94,7 @@ class Core:
         coverage = self.state.coverage
         classes = self.state.prior.known
         schema, moves = self.schema.learned(classes, coverage.uses, coverage.cell_uses)
-        schema.widest = min(schema.widest, self._room["width"] - 2)
+        schema.widest = min(schema.widest, self.room["width"] - 2)
         self.adopt(schema, moves)
         self.is_sound = True
 
@@ -80,9 +102,11 @@ class Core:
         """Be ready to run rows."""
         if not self.is_sound:
             self.repair()
-        if self.read is _read_nothing:
+        if self.read is _decline:
             self.loop = self.recipe.loop
+            self.take_shortcut = compiled_shortcut()
             self.read = self.encoder.read
+            self.is_sound = True
 
     def begin_learning(self) -> None:
         """Call this before the schema can change, and `end_learning` once the rows have run."""
@@ -116,31 +140,28 @@ class Core:
         schema = schema or self.schema
         return self.recipe.bytes_for_each(axis, schema.sizes() | self.axes | self._extents)
 
-    def _room_for(self, schema: Schema, room: Sizes, words: int) -> dict[str, int]:
-        """Room for `schema`, growing from `room`. Large tables get little to spare."""
+    def afford(self, schema: Schema) -> None:
+        """Tell `schema` how many cells there are bytes for, with the classes that it has."""
         schema.afford(limits.MOST_TABLE_BYTES // self.bytes_for_each("cells", schema))
-        needed = schema.sizes() | {"words": max(words, MOST_WORDS if schema.bags else 0)}
-        needed["classes"] = max(needed["classes"], 2)
-        grown = _grown(room, needed)
-        grown["cells"] = max(needed["cells"], min(grown["cells"], 9 * schema.most_cells // 8))
-        return grown
 
     def make_room(self, words: int = 0) -> None:
         """Grow the arrays to fit the schema, and a row of so many `words`."""
-        if not self.schema.grown and words <= self._room["words"]:
+        if not self.schema.grown and words <= self.room["words"]:
             return
-        room = self._room_for(self.schema, self._room, words)
-        if room != self._room:
-            self._resize(self.schema, room)
+        self.afford(self.schema)
+        room = room_for(self.schema, self.room, words)
+        if room != self.room:
+            self.resize(self.schema, room)
         elif self.schema.grown:
             self.state.follow(self.schema)
             if self._covered != len(self.schema.joint):
                 self._cover()
         self.schema.grown = False
 
-    def _resize(
+    def resize(
         self, schema: Schema, room: dict[str, int], moves: Moves | None = None, *more: Change
     ) -> None:
+        """Switch to `schema`, to arrays of this `room`, and make `more` changes, all or none."""
         terms = self.recipe.most_terms(room["attributes"])
         self._extents = self.state.extents()
         sizes = room | self.axes | self._extents | {"terms": terms}
@@ -148,8 +169,8 @@ class Core:
         self._switch([*changes, *more, (Core._take, self, (schema, room))])
 
     def _take(self, fitted: tuple[Schema, dict[str, int]]) -> None:
-        schema, self._room = fitted
-        schema.cell_room = self._room["cells"]
+        schema, self.room = fitted
+        schema.cell_room = self.room["cells"]
         self.schema = schema
         self.state.follow(schema)
         self._cover()
@@ -166,52 +187,25 @@ class Core:
         self._pending = []
         self.is_sound = was_sound
 
-    def _fit(self, schema: Schema, moves: Moves | None = None, *more: Change) -> None:
+    def fit(self, schema: Schema, moves: Moves | None = None, *more: Change) -> None:
         """Go over to `schema`, and start afresh on spare room and derived values."""
-        self._resize(schema, self._room_for(schema, {}, 0), moves, *more)
+        self.afford(schema)
+        self.resize(schema, room_for(schema, {}, 0), moves, *more)
         schema.grown = False
         self.encoder.switch(schema)
         self.needs_reviews = bool(schema.classes) and self.state.census.needs_reviews()
+        self.is_sound = self.is_sound  # which brings the shortcut up to date
 
     def adopt(self, schema: Schema, moves: Moves | None = None, **dropped: int) -> None:
         """Go over to a schema of other entries, counting those that are `dropped`."""
-        self._fit(schema, moves, self._counting(**dropped))
+        self.fit(schema, moves, self.counting(**dropped))
         self.state.recount()
 
-    def _counting(self, **dropped: int) -> Change:
+    def counting(self, **dropped: int) -> Change:
+        """The change that adds to the counts of what was dropped."""
         census = self.state.census
         counts = census.dropped + np.array([dropped.get(what, 0) for what in DROPPED])
         return type(census).fields["dropped"].__set__, census, counts
-
-    def drop_classes(self, numbers: Vector) -> None:
-        """Forget these classes. Attributes and cells keep their numbers."""
-        self.flush()
-        kept = np.delete(np.arange(len(self.schema.classes)), numbers)
-        move = np.full(len(self.schema.classes), -1)
-        move[kept] = np.arange(len(kept))
-        prior = self.state.prior
-        self._resize(
-            self.schema,
-            self._room | {"classes": max(len(kept), 2)},
-            {"classes": move},
-            (Schema.set_classes, self.schema, [self.schema.classes[c] for c in kept]),
-            (type(prior).fields["known"].__set__, prior, len(kept)),
-            self._counting(classes=len(numbers)),
-        )
-        self.state.recount()
-        self.schema.afford(limits.MOST_TABLE_BYTES // self.bytes_for_each("cells"))
-
-    def age(self, labels: int) -> None:
-        """Move the clocks of forgetting and of the census on by so many labels."""
-        self.begin_learning()
-        prior = self.state.prior
-        if prior.rate:
-            self.flush()
-            prior.unit = math.exp(min(labels * prior.rate, math.log(LARGEST_UNIT)))
-            self._deflate()
-        self.state.census.clock += labels
-        pruning.review(self)
-        self.is_sound = True
 
     def run(self, rows: Rows) -> None:
         """Run a batch of encoded rows."""
@@ -232,11 +226,16 @@ class Core:
         """Run the rows at this address, doing what the loop stops for on the way."""
         while self.loop(self.address, rows, self.schema.classes, answer):
             if self.state.prior.unit > LARGEST_UNIT:
-                self._deflate()
+                self.deflate()
             else:
-                self._resize(self.schema, self._room)
+                self.resize(self.schema, self.room)
 
-    def _deflate(self) -> None:
+    def grant_extents(self) -> None:
+        """Give the sizes that blocks asked for in the last step, if they did."""
+        if self.state.extents() != self._extents:
+            self.resize(self.schema, self.room)
+
+    def deflate(self) -> None:
         """Return to a unit of weight of 1."""
         self._switch(deflated(self.state, self.state.prior.unit))
 
@@ -244,65 +243,4 @@ class Core:
         """Bring deferred statistics up to date, in a unit of weight of 1."""
         self.loop = self.recipe.loop
         self.run(Rows.table([], np.empty((0, 0)), flush=1).follow(Steps.asking(0, 0), 0))
-        self._deflate()
-
-    def absorb(self, others: Sequence["Core"]) -> None:
-        """Merge `others` into this one. It spoils them, and an exception spoils this one too."""
-        cores = [self, *others]
-        schema = Schema(self.schema.most_joint)
-        moves = [schema.adopt(core.schema, range(len(core.schema.attributes))) for core in cores]
-        for core in cores:
-            core.flush()
-        sizes = self.sizes(schema) | {"words": 0, "terms": 0}
-        for axis in self.state.extents():
-            sizes[axis] = max(core.state.extents()[axis] for core in cores)
-        for core, move in zip(cores, moves, strict=True):
-            apply(resized(core.state, sizes, move))
-        self.state.absorb([core.state for core in others])
-        schema.resolve_kinds(self.state.coverage.uses, self.state.coverage.cell_uses)
-        self.adopt(schema)
-        pruning.shed_classes(self)
-        self.end_learning()
-
-    def can_hold(self, other: "Core") -> bool:
-        """Whether what `other` has learned means the same under this one's arguments."""
-        kinds = self.encoder.kinds
-        theirs = other.encoder.kinds
-        names = [*other.schema.by_name, *other.schema.attributes[COUNTS].cells]
-        return (
-            self.recipe is other.recipe
-            and self.encoder.once_per_row == other.encoder.once_per_row
-            and all(kinds.of(name) == theirs.of(name) for name in names)
-        )
-
-    def export(self) -> tuple[dict[str, Any], dict[str, Vector]]:
-        """The description and the arrays of a model file. The arrays are views of the state."""
-        self.repair()
-        if self.state.extents() != self._extents:  # as asked for in the last step
-            self._resize(self.schema, self._room)
-        description = {"schema": self.schema.to_data(), "roles": self.recipe.roles}
-        return description, storing.export(self.state, self.sizes())
-
-    def restore(self, contents: Contents) -> None:
-        """Take over a file's contents. Only for a new core, which an exception spoils."""
-        roles = contents.description["roles"]
-        self.schema.restore(contents.description["schema"])
-        sizes = self.sizes() | {"roles": len(roles)}
-        storing.restore(self.state, contents.arrays, sizes, contents.defaults)
-        if not self.state.is_consistent():
-            raise ValueError("its parts do not agree")
-        numbers = {role: number for number, role in enumerate(self.recipe.roles)}
-        moves = {"roles": np.array([numbers.get(role, -1) for role in roles], int)}
-        self._fit(self.schema, moves)
-
-
-def _grown(room: Sizes, needed: Sizes) -> dict[str, int]:
-    """Room for `needed`. An axis that is too short doubles, or adds a quarter of many classes."""
-    grown = dict(room)
-    for axis, size in needed.items():
-        if size > room.get(axis, -1):
-            factor = 1.25 if axis == "classes" and size > _MANY_CLASSES else 2
-            grown[axis] = max(size, int(factor * room.get(axis, 0)))
-    grown["leading"] = min(grown["attributes"], LEADING)
-    grown["joint"] = -(-grown["joint"] // 4) * 4  # the kernels take four rows at a time
-    return grown
+        self.deflate()

@@ -1,5 +1,6 @@
 """Keeps a model bounded: drops stray classes, and the attributes and cells that say least."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,7 @@ from streambayes.engine.fields import Vector
 from streambayes.inputs.kinds import CATEGORICAL
 from streambayes.inputs.schema import Schema
 from streambayes.statistics.census import ESTABLISHED, REVIEW_EVERY
+from streambayes.statistics.prior import LARGEST_UNIT
 
 if TYPE_CHECKING:
     from streambayes.classifiers.core import Core
@@ -38,7 +40,7 @@ def shed_classes(core: "Core") -> None:
         )
         if classes <= limits.MOST_CLASSES and not is_too_large:
             return
-        core.drop_classes(census.least_seen())
+        drop_classes(core, census.least_seen())
 
 
 def after_row(core: "Core", was_new: bool) -> None:
@@ -54,8 +56,41 @@ def after_row(core: "Core", was_new: bool) -> None:
 def review(core: "Core") -> None:
     strays = core.state.census.review()
     if len(strays):
-        core.drop_classes(strays)
+        drop_classes(core, strays)
     core.needs_reviews = core.state.census.needs_reviews()
+
+
+def drop_classes(core: "Core", numbers: Vector) -> None:
+    """Forget these classes. Attributes and cells keep their numbers."""
+    core.flush()
+    schema = core.schema
+    prior = core.state.prior
+    kept = np.delete(np.arange(len(schema.classes)), numbers)
+    move = np.full(len(schema.classes), -1)
+    move[kept] = np.arange(len(kept))
+    core.resize(
+        schema,
+        core.room | {"classes": max(len(kept), 2)},
+        {"classes": move},
+        (Schema.set_classes, schema, [schema.classes[c] for c in kept]),
+        (type(prior).fields["known"].__set__, prior, len(kept)),
+        core.counting(classes=len(numbers)),
+    )
+    core.state.recount()
+    core.afford(schema)
+
+
+def age(core: "Core", labels: int) -> None:
+    """Move the clocks of forgetting and of the census on by so many labels."""
+    core.begin_learning()
+    prior = core.state.prior
+    if prior.rate:
+        core.flush()
+        prior.unit = math.exp(min(labels * prior.rate, math.log(LARGEST_UNIT)))
+        core.deflate()
+    core.state.census.clock += labels
+    review(core)
+    core.is_sound = True
 
 
 def thin(core: "Core") -> None:

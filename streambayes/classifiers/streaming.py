@@ -13,15 +13,13 @@ from streambayes.inputs.batch import Batch, check_label
 from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.exchange import Exchange, Receipt
-from streambayes.inputs.reader import TO_PREDICT
 from streambayes.inputs.values import Label, as_weight
 
 
 class StreamingClassifier(base.Classifier):
     """Every call takes the lock, checks its input and runs the classifier's one loop.
 
-    The one-row calls try the compiled reader in line, since a further Python call would cost as
-    much as the loop does.
+    The one-row calls first try to do all that in compiled code: see shortcut.py.
     """
 
     _core: Core
@@ -34,42 +32,43 @@ class StreamingClassifier(base.Classifier):
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """The probability of each class; empty before anything is learned."""
-        with self._lock:
-            core = self._core
-            row = core.one_row
-            if not (core.is_sound and core.read(core.reader, row.address, x, TO_PREDICT)):
-                row = self._encode_to_predict(x, was_offered=core.is_sound)
-            row.label[0] = -1
-            answer: dict[Any, float] = {}
-            if core.loop(core.address, row.address, core.schema.classes, answer):
-                core.run_to_end(row.address, answer)
-            return answer
+        answer: dict[Any, float] = {}
+        core = self._core
+        if not core.take_shortcut(self._lock, core.shortcut, x, None, answer):
+            with self._lock:
+                row = self._encode_to_predict(x)
+                row.label[0] = -1
+                self._core.run_to_end(row.address, answer)
+        return answer
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`, as if from `w` such rows."""
+        core = self._core
+        if w == 1.0 and core.take_shortcut(self._lock, core.shortcut, x, y, None):
+            return
         with self._lock:
             core = self._core
-            row = core.one_row
             try:
                 label = core.schema.class_numbers[y]
             except (KeyError, TypeError):
                 return self._learn_any(x, y, w)
             is_routine = w == 1.0 and core.is_sound and not core.needs_reviews
-            if not (is_routine and core.read(core.reader, row.address, x, None)):
-                if is_routine and core.encoder.pending:
-                    return core.learn_pending(label)
-                return self._learn_any(x, y, w, was_offered=is_routine)
-            row.label[0] = label
-            if core.loop(core.address, row.address, None, None):
+            row = core.one_row
+            if is_routine and core.read(core.reader, row.address, x, None):
+                row.label[0] = label
                 core.run_to_end(row.address)
+            elif is_routine and core.encoder.pending:
+                core.learn_pending(label)
+            else:
+                self._learn_any(x, y, w, was_offered=is_routine)
 
-    def _encode_to_predict(self, x: Row, was_offered: bool = False) -> OneRow:
+    def _encode_to_predict(self, x: Row) -> OneRow:
         core = self._core
         if was_offered and core.encoder.pending:
             core.encoder.resolve(core.one_row, (False,), 0)
             return core.one_row
         core.prepare()
-        checked = core.encoder.check_one(x, core.one_row, was_offered)
+        checked = core.encoder.check_one(x, core.one_row)
         core.make_room(core.encoder.encode_one(checked, core.one_row, learning=False))
         return core.one_row
 

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from streambayes.classifiers import transfer
 from streambayes.classifiers.arguments import number_in, one_of, whole_number_in
 from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.naive import MOST_SMOOTHING, NAIVE_TERMS
@@ -75,7 +76,7 @@ class WeightedNaiveBayes(BayesClassifier):
         core.axes["window"] = other._core.axes["window"]
         core.state.window.refill([core.state.window], core.axes["window"])
         core.adopt(core.schema)
-        return Contents(*core.export())
+        return transfer.export(core)
 
     def _weights(self) -> Vector:
         state = self._core.state

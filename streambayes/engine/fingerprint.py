@@ -10,6 +10,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from numba.core.types import Type
+
 _CODE_GENERATORS = ("arithmetic.py", "compiler.py", "objects.py", "pointers.py")
 _CONSTANTS = (bool, int, float, str, type(None))
 
@@ -41,7 +43,11 @@ def _describe(value: Any, seen: dict[Any, int]) -> Iterator[str]:
     elif hasattr(value, "tobytes"):  # a constant array
         yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
     elif hasattr(value, "__wrapped__"):  # an intrinsic
-        yield from _describe(value.__wrapped__.__code__, seen)
+        function = value.__wrapped__
+        captured = [cell.cell_contents for cell in function.__closure__ or ()]
+        yield from _describe((function.__code__, captured), seen)
+    elif isinstance(value, Type):
+        yield value.name
     else:
         yield getattr(value, "__name__", type(value).__name__)
 

@@ -196,3 +196,17 @@ def _asks_for_room(_: Any, block: Any) -> Any:
 
 asks_for_room: Any = _asks_for_room
 """In a kernel: whether a block or a part of it has set an `Extent` that is not yet granted."""
+
+
+def block_at(block: Any) -> Any:
+    """A function for kernels that gives the block of this kind at an address."""
+    kind = block_type(block)
+
+    @intrinsic
+    def at(_: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            return builder.inttoptr(args[0], CELL.as_pointer())
+
+        return kind(types.intp), emit
+
+    return at

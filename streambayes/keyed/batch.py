@@ -1,6 +1,6 @@
 """A batch over many keys: checked whole, then run a key at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, repeat
 from operator import is_
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from streambayes.answers import Answers
 from streambayes.engine.fields import Vector
 from streambayes.errors import BadRows
 from streambayes.inputs.batch import read_weights
+from streambayes.inputs.exchange import Exchange, Receipt
 from streambayes.inputs.values import Label
 from streambayes.keyed.groups import Groups
 from streambayes.keyed.routine import Routine
@@ -87,17 +88,26 @@ class KeyedBatch:
                     reasons |= dict.fromkeys(refused, owner.refusal(key))
         return reasons
 
-    def run(self, predict: Any) -> None:
+    def run(self, predict: Any, receipts: Sequence[Receipt] | None) -> None:
         order = self.groups.order
+        exchange = None
+        if receipts is not None and (longest := self._owner.model._longest_receipt):
+            if len(receipts) == len(order):  # else the exchange refuses them
+                receipts = list(map(receipts.__getitem__, order.tolist()))
+            exchange = Exchange(receipts, len(order), longest)
         asked = np.full(len(order), np.asarray(predict, bool), np.uint8)[order]
         routine = [classes for classes in self._classes if classes is not None]
         if routine:
-            self._routine.run(self._weights, asked, max(map(len, routine)))
+            self._routine.run(self._weights, asked, max(map(len, routine)), exchange)
         for group in self._others():
             span = self.groups.span(group)
             model = self._owner.model_for(self.groups.keys[group], create=self.learns[group])
             self._answers[group] = model.process(
-                self.groups.rows(group), self._labels_of(group), asked[span], self._weights[span]
+                self.groups.rows(group),
+                self._labels_of(group),
+                asked[span],
+                self._weights[span],
+                None if receipts is None else receipts[span],
             )
 
     def answers(self, group: int) -> Answers:
@@ -132,9 +142,14 @@ class KeyedAnswers:
         count = len(self._batch.groups.order)
         probabilities = np.zeros((count, len(classes)))
         best = np.full(count, -1, np.int32)
+        receipts = np.full(count, None)
         for _, rows, each in parts:
+            receipts[rows] = np.array(each.receipts, object)
             columns = np.array([*map(positions.get, each.classes), -1])
             probabilities[rows[:, None], columns[:-1]] = each.probabilities
             best[rows] = columns[each.best]
         known = np.where(best >= 0, len(classes), 0).astype(np.int32)
-        return Answers(classes, probabilities, known, best)
+        has_receipts = any(each.receipts is not None for *_, each in parts)
+        return Answers(
+            classes, probabilities, known, best, receipts.tolist() if has_receipts else None
+        )

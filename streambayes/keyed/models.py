@@ -14,7 +14,8 @@ class Models(MutableMapping[str, Any]):
     All the models share their owner's lock, so that a batch holds them all at once.
     """
 
-    def __init__(self, lock: Any) -> None:
+    def __init__(self, lock: Any, kind: str) -> None:
+        self._kind = kind
         self._lock = lock
         self._held: dict[str, BayesClassifier | bytes] = {}
 
@@ -23,8 +24,8 @@ class Models(MutableMapping[str, Any]):
             model = self._held[key]
             if isinstance(model, bytes):
                 parsed = from_bytes(model)
-                if not isinstance(parsed, BayesClassifier):
-                    raise ModelFileError(f"the model of key {key!r} is not a classifier")
+                if parsed.kind != self._kind:
+                    raise ModelFileError(f"the model of key {key!r} is not of kind {self._kind!r}")
                 self[key] = parsed
                 return parsed
             return model
@@ -32,6 +33,8 @@ class Models(MutableMapping[str, Any]):
     def __setitem__(self, key: str, model: BayesClassifier | bytes) -> None:
         if not isinstance(key, str) or not isinstance(model, BayesClassifier | bytes):
             raise TypeError("a key must be a string, and its value a classifier or its bytes")
+        if not isinstance(model, bytes) and model.kind != self._kind:
+            raise ValueError(f"a model must be of kind {self._kind!r}, not {model.kind!r}")
         with self._lock:
             if not isinstance(model, bytes):
                 model._lock = self._lock

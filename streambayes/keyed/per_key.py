@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from streambayes.classifiers.naive import NaiveBayes
 from streambayes.engine.locks import new_lock
 from streambayes.explanations import Explanation
 from streambayes.inputs.encoder import Row
+from streambayes.inputs.exchange import Receipt
 from streambayes.inputs.lookup import value_named
 from streambayes.inputs.schema import hashable
 from streambayes.inputs.values import Name, as_name
@@ -65,7 +66,7 @@ class PerKey(base.Wrapper, base.Classifier):
         self.key = as_name(key)
         self.max_keys = whole_number_in("max_keys", max_keys, 1, 1e9)
         self._lock = new_lock()
-        self.models = Models(self._lock)
+        self.models = Models(self._lock, model.kind)
 
     @property
     def _wrapped_model(self) -> Any:
@@ -113,14 +114,29 @@ class PerKey(base.Wrapper, base.Classifier):
             if w:
                 self.models[key] = model
 
-    def process(self, X: Any, y: Any = None, predict: Any = True, w: Any = 1.0) -> KeyedAnswers:
+    def process(
+        self,
+        X: Any,
+        y: Any = None,
+        predict: Any = True,
+        w: Any = 1.0,
+        receipts: Sequence[Receipt] | None = None,
+    ) -> KeyedAnswers:
         """As a classifier's `process`, with the answers grouped by key."""
-        return self._process(X, y, predict, w, partly_labelled=True)
+        return self._process(X, y, predict, w, partly_labelled=True, receipts=receipts)
 
-    def _process(self, X: Any, y: Any, predict: Any, w: Any, partly_labelled: bool) -> KeyedAnswers:
+    def _process(
+        self,
+        X: Any,
+        y: Any,
+        predict: Any,
+        w: Any,
+        partly_labelled: bool,
+        receipts: Sequence[Receipt] | None = None,
+    ) -> KeyedAnswers:
         with self._lock:
             batch = KeyedBatch(self, X, y, w, partly_labelled)
-            batch.run(predict)
+            batch.run(predict, receipts)
         return KeyedAnswers(batch)
 
     def check(self, X: Any, y: Any = None) -> None:

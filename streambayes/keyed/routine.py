@@ -13,6 +13,7 @@ from streambayes.classifiers.base import BayesClassifier
 from streambayes.classifiers.core import Core
 from streambayes.engine.fields import Vector
 from streambayes.inputs.buffer import Buffer
+from streambayes.inputs.exchange import Exchange
 from streambayes.inputs.reader import MOST_WORDS
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.values import Label
@@ -61,11 +62,13 @@ class Routine:
         self._taken.append((core, start, end, header[_RUN], pending.copy()))
         return core.schema.classes.copy()
 
-    def run(self, weights: Vector, asked: Vector, classes: int) -> None:
+    def run(self, weights: Vector, asked: Vector, classes: int, exchange: Exchange | None) -> None:
         self._steps = Steps(np.array(self._numbers, np.int32), weights, asked, classes)
         header = self._header
         header[_COUNT] = len(self._dicts)
         address = self._buffer.rows.follow(self._steps, 0).address
+        if exchange:
+            exchange.attach(self._buffer.rows, 0)
         learning = (self._steps.labels >= 0).tolist()
         for core, start, end, run, pending in self._taken:
             header[_DONE] = start
@@ -80,8 +83,10 @@ class Routine:
             core.make_room()
             core.run_to_end(address)
             core.end_learning()
+        self._issued = exchange.issued() if exchange else None
 
     def answers(self, span: slice, classes: list[Label]) -> Answers:
         steps = self._steps
         probabilities = steps.probabilities[span, : len(classes)]
-        return Answers(classes, probabilities, steps.known[span], steps.best[span])
+        receipts = self._issued and self._issued[span]
+        return Answers(classes, probabilities, steps.known[span], steps.best[span], receipts)

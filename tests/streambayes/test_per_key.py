@@ -115,3 +115,19 @@ def test_mutate_reaches_every_key_or_none():
     for each in (model.model, *model.models.values()):
         assert (each.half_life, each.smoothing) == (None, 2)
     assert model.max_keys == 10
+
+
+def test_receipts_go_to_and_from_each_key():
+    rows = tenants(900, keys=3)
+    keyed = sb.PerKey(sb.AdaptiveBayes(), "tenant")
+    alone = defaultdict(sb.AdaptiveBayes)
+    for first in range(0, len(rows), 30):
+        X, y = zip(*rows[first : first + 30], strict=True)
+        asked = keyed.process(X, receipts=[None] * 30).together()
+        keyed.process(X, y, False, receipts=asked.receipts)
+        singly = [alone[x["tenant"]].process([x], receipts=[None]).receipts for x in X]
+        assert asked.receipts == [each[0] for each in singly]
+        for x, label, receipt in zip(X, y, singly, strict=True):
+            alone[x["tenant"]].process([x], [label], False, receipts=receipt)
+    assert all(asked.receipts)
+    assert all(keyed.models[key].to_bytes() == alone[key].to_bytes() for key in alone)

@@ -82,6 +82,4 @@ def _process(model: Learner, examples: Examples) -> Any:
     """Always with receipts: those that a model kept for itself would not outlast a restore."""
     weights = 1.0 if examples.weights is None else examples.weights
     receipts = examples.receipts or [None] * len(examples.rows)
-    if isinstance(model, sb.PerKey):
-        return model.process(examples.rows, examples.labels, examples.predict, weights)
     return model.process(examples.rows, examples.labels, examples.predict, weights, receipts)

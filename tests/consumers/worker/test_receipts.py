@@ -37,7 +37,7 @@ def rounds():
     return [examples(ROUND, seed, first=seed * ROUND) for seed in range(5)]
 
 
-@pytest.mark.parametrize("per", [None])
+@pytest.mark.parametrize("per", [None, "shop"])
 def test_late_labels_teach_what_they_teach_the_library_through_restarts(make_stage, rounds, per):
     worker = {"share_interval_ms": 600_000}
     stage = make_stage(label_partitions=1, worker=worker, model={"per": per})
