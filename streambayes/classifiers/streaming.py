@@ -13,6 +13,7 @@ from streambayes.inputs.batch import Batch, check_label
 from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.exchange import Exchange, Receipt
+from streambayes.inputs.reader import TO_PREDICT
 from streambayes.inputs.values import Label, as_weight
 
 
@@ -64,11 +65,13 @@ class StreamingClassifier(base.Classifier):
 
     def _encode_to_predict(self, x: Row) -> OneRow:
         core = self._core
-        if was_offered and core.encoder.pending:
+        core.prepare()
+        if core.read(core.reader, core.one_row.address, x, TO_PREDICT):
+            return core.one_row
+        if core.encoder.pending:
             core.encoder.resolve(core.one_row, (False,), 0)
             return core.one_row
-        core.prepare()
-        checked = core.encoder.check_one(x, core.one_row)
+        checked = core.encoder.check_one(x, core.one_row, was_offered=True)
         core.make_room(core.encoder.encode_one(checked, core.one_row, learning=False))
         return core.one_row
 
