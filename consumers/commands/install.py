@@ -42,18 +42,13 @@ def deploy(
     ] = None,
 ) -> None:
     """Serve a model file, or the present model with other arguments."""
-    import streambayes as sb
     from consumers.commands.file_arguments import model_arguments
+    from consumers.files.models import load_model
     from consumers.worker.history import operations
 
     if (model is None) == (not changes):
         raise UserError("give either a model file or --set KEY=VALUE")
-    try:
-        loaded = model and sb.load(model)
-    except sb.ModelFileError as error:
-        raise UserError(str(error)) from None
-    except OSError as error:
-        raise UserError(f"cannot read {model}: {error.strerror or error}") from None
+    loaded = model and load_model(model)
     with connected(config) as (settings, client):
         if model:
             _report(operations.deploy(settings, client, loaded, model.name))

@@ -149,7 +149,7 @@ class Consumer(_Handle):
         fixed = {
             "group.id": settings.group,
             "session.timeout.ms": settings.session_timeout_ms,
-            "heartbeat.interval.ms": min(1000, settings.session_timeout_ms // 4),
+            "heartbeat.interval.ms": min(500, settings.session_timeout_ms // 4),
             "partition.assignment.strategy": "range",
             "isolation.level": "read_committed",
             "enable.auto.commit": False,

@@ -133,7 +133,7 @@ class Consumer(_Handle, kafka.ConsumerRebalanceListener):
         fixed = {
             "group_id": settings.group if member else None,
             "session_timeout_ms": settings.session_timeout_ms,
-            "heartbeat_interval_ms": min(1000, settings.session_timeout_ms // 4),
+            "heartbeat_interval_ms": min(500, settings.session_timeout_ms // 4),
             "partition_assignment_strategy": [RangePartitionAssignor],
             "isolation_level": "read_committed",
             "enable_auto_commit": False,
