@@ -1,5 +1,6 @@
 """The work on one assignment of partitions, from its restore to the next rebalance."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from consumers.kafka.client import Partition, Producer, Records
 from consumers.kafka.errors import Interrupted
 from consumers.worker.commit import commit
 from consumers.worker.connection import Connection
+from consumers.worker.inbox import Inbox
 from consumers.worker.inputs import Inputs
 from consumers.worker.join.restore import JoinRestore
 from consumers.worker.offsets import topic_ids
@@ -42,6 +44,7 @@ class Assignment:
     _parcels_to_read: dict[Partition, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._inbox = Inbox(self.connection.consumer)
         self._chores = Timer(CHORES_SECONDS)
         self._announcement = Timer(ANNOUNCE_SECONDS)
         self._loss_log = Timer(LOSS_LOG_SECONDS)
@@ -56,28 +59,31 @@ class Assignment:
     @property
     def has_work(self) -> bool:
         """Whether there is more to do, even if nothing more is fetched."""
-        return self.inputs.has_backlog or self.pipeline.join.has_overdue
+        has_parcels = bool(self._inbox) and not self.join_restore
+        return has_parcels or self.inputs.has_backlog or self.pipeline.join.has_overdue
 
     def take(self, fetched: Sequence[Records]) -> list[Records]:
         """The records that are due, of these and of those fetched before."""
-        return self.inputs.take(fetched, *self.pipeline.join.crowding())
+        from_workers = self.ownership.with_role("join")
+        self._inbox.add([records for records in fetched if records.partition in from_workers])
+        from_users = [records for records in fetched if records.partition not in from_workers]
+        found = self.inputs.take(from_users, *self.pipeline.join.crowding())
+        return found if self.join_restore else self._inbox.take() + found
 
     def process(self, found: Sequence[Records]) -> None:
         """May raise `RegistryUnavailable`, having changed nothing."""
-        closed = self.ownership.with_role("join") if self.join_restore else []
-        usable = [records for records in found if records.partition not in closed]
-        self.pipeline.process(usable)
-        self.inputs.advance(usable)
-        self.inputs.set_aside([records for records in found if records.partition in closed])
+        began = time.monotonic()
+        self.pipeline.process(found)
+        self._inbox.took(time.monotonic() - began)
+        self.inputs.advance(found)
         if self.has_work:
             self._pass_time()
 
     def restore_join(self, seconds: float = RESTORE_STEP_SECONDS) -> None:
-        """Go on restoring the join. When it opens, it gets the parcels that have come meanwhile."""
+        """Go on restoring the join. Until it opens, its parcels stay in the inbox."""
         if not (self.join_restore and self.join_restore.advance(seconds)):
             return
         self.join_restore = None
-        self.process(self.inputs.take_back())
         self.commit()
         if partitions := self.ownership.with_role("join"):
             spans = self.connection.client.spans(partitions)
@@ -87,7 +93,7 @@ class Assignment:
         """What is too slow to do for every batch."""
         if not (self._chores.due() or at_once or self.pipeline.join.has_overdue):
             return
-        self.inputs.skip_markers()
+        self.inputs.skip_markers(self._inbox.partitions)
         lag: dict[Any, int] = dict.fromkeys(self.inputs.positions, 0) | self.inputs.lag()
         self.connection.observer.lag(lag)
         self._pass_time()

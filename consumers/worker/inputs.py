@@ -44,7 +44,6 @@ class Inputs:
         self._batch_size = settings.worker.batch_size
         self._lifetime = settings.join.expire_seconds * 1000
         self._paused: set[Partition] = set()
-        self._set_aside: list[Records] = []
         consumer.start(offsets)
 
     @property
@@ -76,21 +75,9 @@ class Inputs:
             _check_follows(records, self.positions[records.partition])
             self.positions[records.partition] = records.offsets[-1] + 1
 
-    def set_aside(self, found: Sequence[Records]) -> None:
-        """Keep records unprocessed, and read no more of their partitions, until `take_back`."""
-        if found:
-            self._set_aside += found
-            self._consumer.pause(list({records.partition for records in found}))
-
-    def take_back(self) -> list[Records]:
-        found = self._set_aside
-        self._set_aside = []
-        self._consumer.resume(list({records.partition for records in found}))
-        return found
-
-    def skip_markers(self) -> None:
+    def skip_markers(self, unprocessed: set[Partition]) -> None:
         """Move past transaction markers and aborted records, which no poll returns."""
-        readable = self.positions.keys() - {records.partition for records in self._set_aside}
+        readable = self.positions.keys() - unprocessed
         for partition, offset in self._consumer.positions(list(readable)).items():
             backlog = self._backlogs.get(partition)
             if backlog is not None:
