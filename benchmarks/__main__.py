@@ -12,7 +12,7 @@ USUAL = [
     "one_row", "startup", "batch", "text", "moa", "accuracy", "files", "service", "scale_out",
     "exact", "bounds", "messages", "monitoring", "breadth", "values", "operations", "tenants",
 ]  # fmt: skip
-LONG = ["faults", "steadiness"]
+LONG = ["faults", "steadiness", "late_labels", "sampling", "long_wait"]
 # Idle BLAS threads spin, which would be charged to the peers that use them.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 

@@ -103,8 +103,9 @@ class WorkerSettings(_Table):
 
 class JoinSettings(_Table):
     expire_seconds: float = Field(7 * 24 * 3600, gt=0, allow_inf_nan=False)
-    max_pending: int = Field(2_000_000, ge=1)
-    max_megabytes: float = Field(1000, gt=0, allow_inf_nan=False)
+    max_pending: int = Field(50_000_000, ge=1)
+    max_megabytes: float = Field(10_000, gt=0, allow_inf_nan=False)
+    memory_megabytes: float = Field(1000, gt=0, allow_inf_nan=False)
     default_label: bool | int | float | str | None = None
 
     @field_validator("default_label")

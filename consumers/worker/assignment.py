@@ -64,6 +64,7 @@ class Assignment:
 
     def take(self, fetched: Sequence[Records]) -> list[Records]:
         """The records that are due, of these and of those fetched before."""
+        self.inputs.hear(self.pipeline.join.take_announced())
         from_workers = self.ownership.with_role("join")
         self._inbox.add([records for records in fetched if records.partition in from_workers])
         from_users = [records for records in fetched if records.partition not in from_workers]

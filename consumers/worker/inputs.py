@@ -6,7 +6,8 @@ event is predicted with the labels that were known by its time, as it would have
 
 import math
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,8 +20,9 @@ from consumers.worker.ownership import Ownership
 
 STRETCH = 0.005  # of join.expire_seconds
 LEAST_STRETCH_RECORDS = 100
+MOST_LEAD = 10  # stretches, over the slowest other worker
 READ_AHEAD_BYTES = 100_000_000  # for all partitions together
-# A partition whose unread records do not come for this long is no longer waited for.
+# A partition or a worker of which nothing is heard for this long is no longer waited for.
 PATIENCE_SECONDS = 5.0
 # Unread labels up to this many are ordinary traffic, and no reason to hold live events back.
 LABEL_BACKLOG = 10_000
@@ -35,6 +37,7 @@ class Inputs:
         offsets: dict[Partition, int],
     ) -> None:
         self.positions = offsets
+        self.expects_more = False  # whether the last watermarks were held back by unread input
         self._consumer = consumer
         self._layout = ownership.layout
         self._events = ownership.with_role("events")
@@ -43,6 +46,11 @@ class Inputs:
         self._in_time_order = settings.awaits_labels
         self._batch_size = settings.worker.batch_size
         self._lifetime = settings.join.expire_seconds * 1000
+        self._stretch_ends: deque[float] = deque([-math.inf] * MOST_LEAD, MOST_LEAD)
+        layout = ownership.layout
+        events = {p for p in layout.inputs if layout.roles[p.topic] == "events"}
+        self._others_tasks = layout.tasks(events - set(self._events))
+        self._others: dict[str, tuple[int, float]] = {}  # a watermark, and when it was heard
         self._paused: set[Partition] = set()
         consumer.start(offsets)
 
@@ -70,6 +78,11 @@ class Inputs:
             self._limit_read_ahead()
         return found
 
+    def hear(self, watermarks: Mapping[str, int]) -> None:
+        """How far other workers have come."""
+        for task in watermarks.keys() & self._others_tasks:
+            self._others[task] = (watermarks[task], time.monotonic())
+
     def advance(self, found: Sequence[Records]) -> None:
         for records in found:
             _check_follows(records, self.positions[records.partition])
@@ -92,7 +105,11 @@ class Inputs:
 
     def watermarks(self) -> dict[str, int]:
         """By task, the event time up to which it has been processed."""
-        marks = self._watermarks(self._unfetched())
+        unfetched = self._unfetched()
+        self.expects_more = self._in_time_order and any(
+            map(self._is_coming, unfetched, unfetched.values())
+        )
+        marks = self._watermarks(unfetched)
         marks |= dict.fromkeys(self._on_another_clock(), 0)
         return {self._layout.task(partition): mark for partition, mark in marks.items()}
 
@@ -134,6 +151,7 @@ class Inputs:
         # Nothing old overtakes a partition whose next records are still to come, or to settle.
         awaited = [p for p in backlogs if not len(due[p]) and self._is_coming(p, unfetched[p])]
         barrier = min((marks[p] for p in awaited), default=math.inf)
+        barrier = min(barrier, self._wait_for_others())
         horizon = self._end_of_stretch(list(due.values()))
         if barrier < live:
             horizon = min(horizon, barrier)
@@ -149,7 +167,16 @@ class Inputs:
                 room -= count
             if count:
                 found.append(backlogs[partition].take(count))
+        if room < self._batch_size:
+            self._stretch_ends.append(horizon)
         return found
+
+    def _wait_for_others(self) -> float:
+        """The time of the slowest other worker, if this one is too far ahead of it."""
+        lately = time.monotonic() - PATIENCE_SECONDS
+        times = [mark for mark, heard in self._others.values() if heard > lately]
+        slowest = min(times, default=math.inf)
+        return slowest if self._stretch_ends[0] > slowest else math.inf
 
     def _is_coming(self, partition: Partition, unfetched: float) -> bool:
         backlog = self._backlogs[partition]

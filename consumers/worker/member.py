@@ -96,6 +96,7 @@ class Member:
             busy = self._turn(assignment)
             self._follow(ownership, lineup)
             settled = not (busy or assignment.has_changes or assignment.join_restore)
+            settled &= not assignment.inputs.expects_more
             if settled and idle_check and idle_check.is_idle(assignment.inputs.positions):
                 break
         if assignment.has_changes:
@@ -135,12 +136,14 @@ class Member:
             self._process(assignment, found)
         assignment.restore_join()
         assignment.chores(at_once=self._until_idle and not found)
-        if sum(len(records.offsets) for records in found) == limit or assignment.has_work:
+        is_flowing = bool(found) and assignment.has_work
+        if sum(len(records.offsets) for records in found) == limit or is_flowing:
             interval = max(interval, BACKLOG_COMMIT_SECONDS)
         now = time.monotonic()
         if now >= self._last_commit + interval and assignment.has_changes:
             assignment.commit()
-            self._last_commit = now
+            # A backlog comes in short stretches, so a slow commit must not follow each one.
+            self._last_commit = time.monotonic() if assignment.has_work else now
         return bool(found) or assignment.has_work
 
     def _process(self, assignment: Assignment, found: list[Records]) -> None:

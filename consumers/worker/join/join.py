@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from consumers.settings import Settings
+from consumers.settings import JoinSettings, Settings
 from consumers.worker.join.clock import WITNESSES, Clock, Reading
 from consumers.worker.join.parcels import Router, slot_of
+from consumers.worker.join.pending import PendingEvents
 from consumers.worker.join.records import (
     TIME_BYTES,
     Arrivals,
@@ -23,8 +24,7 @@ from consumers.worker.join.records import (
     seconds_between,
     with_time,
 )
-from consumers.worker.join.sample import Sample
-from consumers.worker.join.waiting import Waiting
+from consumers.worker.join.waiting import Caps, Waiting
 from consumers.worker.state import keys
 from consumers.worker.state.records import encode
 from consumers.worker.state.store import HEADROOM, Output
@@ -55,23 +55,21 @@ class Join:
     """
 
     def __init__(self, settings: Settings, slots: int, owned: Iterable[int]) -> None:
-        self.events = Waiting()
-        self.labels = Waiting()
-        self.has_overdue = False
         self._slots = slots
         self._owned = frozenset(owned)
+        self._lifetime = max(1, int(settings.join.expire_seconds * 1000))
+        caps = _caps(settings.join, len(self._owned) / slots)
+        self.events = PendingEvents(caps, self._lifetime)
+        self.labels = Waiting(caps)
+        self.has_overdue = False
         self._router = Router(settings, slots)
         self._topic = settings.internal_topics.waiting
-        share = len(self._owned) / slots
-        self.capacity = ceil(settings.join.max_pending * share)
-        self._max_size = settings.join.max_megabytes * 1e6 * share
         self._max_entry = settings.kafka.max_record_bytes - HEADROOM - ENTRY_OVERHEAD
-        self._lifetime = int(settings.join.expire_seconds * 1000)
         self._default_label = settings.join.default_label
         self.in_use = settings.awaits_labels
-        self._sample: Sample | None = None  # made when a cap is first met
         self._clock = Clock(runs_when_idle=self._default_label is not None)
         self._watermarks: dict[str, int] = {}
+        self._announced: dict[str, int] = {}
         self._now = 0  # as of the last `expire`
         # Why a label for one of these ids is of no more use.
         self._gone: dict[bytes, str] = {}
@@ -87,10 +85,9 @@ class Join:
 
     def open(self) -> None:
         """The restore is over: from now on the owned slots' entries are joined here."""
-        self.events.finish_restore()
-        self.labels.finish_restore()
         if not self._clock.readings:  # version 1 stored no clock
-            self._clock.observe([entry_time(entry) for entry in self.events.entries.values()])
+            times = sorted(map(entry_time, self.events.entries.values()))
+            self._clock.observe(times[: len(times) // 2 + 1])
         self.in_use |= bool(self.events or self.labels)
         self._router.local = self._owned
 
@@ -107,6 +104,7 @@ class Join:
             self._add_events(self._given_time(parcel.events), joined)
             self._add_labels(self._given_time(parcel.labels), joined)
             self._note(parcel.watermarks)
+            self._announced |= parcel.watermarks
         self._keep_within_caps(joined.drops)
         return joined._replace(drops=+joined.drops)
 
@@ -115,6 +113,12 @@ class Join:
         if self.in_use:
             self._router.announce(watermarks)
 
+    def take_announced(self) -> dict[str, int]:
+        """The watermarks that have come in parcels since the last call."""
+        announced = self._announced
+        self._announced = {}
+        return announced
+
     def expire(self, watermarks: Mapping[str, int], sources: Iterable[str]) -> Joined:
         """Time is the clock's, but never past a source that is still being read."""
         self._note(watermarks)
@@ -122,6 +126,7 @@ class Join:
         before = self._now - self._lifetime
         matches = Matches([], [], [])
         drops: Counter[str] = Counter()
+        self.events.recall(MOST_EXPIRIES, before)
         self.has_overdue = True
         for _ in range(MOST_EXPIRIES):
             if (id_ := self.events.oldest(before)) is not None:
@@ -136,7 +141,7 @@ class Join:
 
     def crowding(self) -> tuple[bool, bool]:
         """Whether the events, and whether the labels, take a good part of their caps."""
-        return self._is_over(self.events, CROWDED), self._is_over(self.labels, CROWDED)
+        return self.events.share() > CROWDED, self._share_of_labels() > CROWDED
 
     @property
     def changed(self) -> bool:
@@ -181,21 +186,19 @@ class Join:
 
     def _add_events(self, entries: list[Entry], joined: Joined) -> None:
         for id_, entry in entries:
-            if id_ in self.events.entries:
+            if self.events.find(id_):
                 joined.drops["duplicate_event"] += 1
                 if (label := event_of(entry).label) is not None:
                     self._meet(id_, entry[:TIME_BYTES] + encode(label), joined)
                 continue
             self.events.add(id_, entry)
-            if self._sample:
-                self._sample.add(id_, entry)
             if id_ in self.labels.entries:
                 self._meet(id_, self.labels.pop(id_), joined)
                 joined.labels["wait"] -= 1
 
     def _add_labels(self, entries: list[Entry], joined: Joined) -> None:
         for id_, entry in entries:
-            if id_ in self.events.entries:
+            if self.events.find(id_):
                 self._meet(id_, entry, joined)
             elif id_ in self.labels.entries:
                 joined.drops["duplicate_label"] += 1
@@ -219,9 +222,6 @@ class Join:
             event.label = label_of(label)
             event.delay = seconds_between(entry, label)
             self.events.replace(id_, rewritten(entry, event))
-            if self._sample:
-                self._sample.remove(id_, entry)
-                self._sample.add(id_, self.events.entries[id_])
 
     def _expire_event(self, id_: bytes, matches: Matches, drops: Counter[str]) -> None:
         event = event_of(self.events.entries[id_])
@@ -233,23 +233,25 @@ class Join:
             matches.add(event, label, event.delay)
 
     def _remove_event(self, id_: bytes, later_label: str) -> None:
-        entry = self.events.pop(id_)
-        if self._sample:
-            self._sample.remove(id_, entry)
+        self.events.pop(id_)
         self._gone[id_] = later_label
         if len(self._gone) > REMEMBERED_IDS:
             self._gone_before = self._gone
             self._gone = {}
 
     def _keep_within_caps(self, drops: Counter[str]) -> None:
-        while self._is_over(self.events):
-            self._sample = self._sample or Sample(self.events)
-            if not self._sample.thin():
-                self._remove_event(self.events.oldest() or b"", "late_label")
-            drops["evicted"] += 1
-        while self._is_over(self.labels):
+        drops["evicted"] += self.events.make_room()
+        while self._share_of_labels() > 1:
             self.labels.pop(self.labels.oldest() or b"")
             drops["evicted_label"] += 1
 
-    def _is_over(self, table: Waiting, share: float = 1.0) -> bool:
-        return len(table.entries) > share * self.capacity or table.size > share * self._max_size
+    def _share_of_labels(self) -> float:
+        return max(self.labels.share(), self.labels.memory_share())
+
+
+def _caps(settings: JoinSettings, share: float) -> Caps:
+    return Caps(
+        max(1, ceil(settings.max_pending * share)),
+        max(1, settings.max_megabytes * 1e6 * share),
+        max(1, settings.memory_megabytes * 1e6 * share),
+    )

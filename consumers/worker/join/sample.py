@@ -1,20 +1,19 @@
-"""Hold the pending events within the caps, as an unbiased, weighted sample of them all.
+"""Chooses the two pending events between which the next draw is made.
 
-Room is made by a draw between two events. Each stays with a chance in proportion to its weight,
-and then carries the weight of both. So the total weight never changes, nor does any event's
-expected weight, whichever two are chosen. The choice only decides what is kept best:
+The one that stays carries the weight of both. So the total weight never changes, nor does any
+event's expected weight, whichever two are chosen. The choice only decides what is kept best:
 
-- Events that have their label meet in no draw while they are at most half of the table.
+- Events that have their label meet in no draw while they are at most half of those in memory.
 - Of the others, the newest half meet in none, so a prompt label always finds its event.
 - Among the rest, the lightest go first, and an event counts as heavier if it looked risky.
 """
 
 import math
-import random
 from collections import OrderedDict, defaultdict
+from collections.abc import Mapping
+from itertools import chain, islice
 
-from consumers.worker.join.records import PendingEvent, rewritten, stored_event
-from consumers.worker.join.waiting import Waiting
+from consumers.worker.join.records import PendingEvent, stored_event
 
 LABELLED_SHARE = 0.5
 RECENT_SHARE = 0.5
@@ -37,12 +36,11 @@ class _Pool:
         del self._ranks[_rank(event)][id_]
         self.count -= 1
 
-    def take_pair(self) -> list[bytes]:
+    def next_pair(self) -> list[bytes]:
         """The first two of the lowest rank that has two, or else of the lowest two ranks."""
-        queues = [self._ranks[rank] for rank in sorted(self._ranks) if self._ranks[rank]]
-        sources = next(([queue, queue] for queue in queues if len(queue) > 1), queues[:2])
-        self.count -= 2
-        return [queue.popitem(last=False)[0] for queue in sources]
+        queues = [self._ranks[rank] for rank in sorted(self._ranks)]
+        source = next((queue for queue in queues if len(queue) > 1), chain(*queues))
+        return list(islice(source, 2))
 
 
 def _rank(event: PendingEvent) -> int:
@@ -54,14 +52,13 @@ def _rank(event: PendingEvent) -> int:
 class Sample:
     """An index of a table of events. It has no state but what the entries hold."""
 
-    def __init__(self, table: Waiting) -> None:
-        self._table = table
-        self._random = random.Random(0)
+    def __init__(self, entries: Mapping[bytes, bytes]) -> None:
+        self._entries = entries
         self._recent: OrderedDict[bytes, None] = OrderedDict()
         self._labelled = _Pool()
         self._unlabelled = _Pool()
-        for id_ in sorted(table.entries, key=table.entries.__getitem__):
-            self.add(id_, table.entries[id_])
+        for id_ in sorted(entries, key=entries.__getitem__):
+            self.add(id_, entries[id_])
 
     def add(self, id_: bytes, entry: bytes) -> None:
         event = stored_event(entry)
@@ -77,34 +74,16 @@ class Sample:
             event = stored_event(entry)
             self._pool_of(event).remove(id_, event)
 
-    def thin(self) -> bool:
-        """Take one event out of the table, unless there are no two to draw between."""
-        pool = self._pool_to_thin()
-        if pool is None:
-            return False
-        table = self._table
-        ids = pool.take_pair()
-        events = [stored_event(table.entries[id_]) for id_ in ids]
-        weight = events[0].weight + events[1].weight
-        winner = int(self._random.random() * weight >= events[0].weight)
-        table.pop(ids[1 - winner])
-        id_ = ids[winner]
-        event = events[winner]
-        event.weight = weight
-        table.replace(id_, rewritten(table.entries[id_], event))
-        pool.add(id_, event)
-        return True
+    def next_pair(self) -> list[bytes]:
+        """Their ids, or nothing if there are no two to draw between."""
+        recent = self._recent
+        older = self._unlabelled
+        if self._labelled.count > max(1, LABELLED_SHARE * len(self._entries)):
+            return self._labelled.next_pair()
+        while recent and older.count < max(2, (1 - RECENT_SHARE) * (len(recent) + older.count)):
+            id_, _ = recent.popitem(last=False)
+            older.add(id_, stored_event(self._entries[id_]))
+        return older.next_pair() if older.count > 1 else []
 
     def _pool_of(self, event: PendingEvent) -> _Pool:
         return self._unlabelled if event.label is None else self._labelled
-
-    def _pool_to_thin(self) -> _Pool | None:
-        recent = self._recent
-        older = self._unlabelled
-        labelled = self._labelled
-        if labelled.count > max(1, LABELLED_SHARE * len(self._table)):
-            return labelled
-        while recent and older.count < max(2, (1 - RECENT_SHARE) * (len(recent) + older.count)):
-            id_, _ = recent.popitem(last=False)
-            older.add(id_, stored_event(self._table.entries[id_]))
-        return older if older.count > 1 else None

@@ -30,6 +30,10 @@ WORKERS = 3
 SLICE = 100
 SHOPS = 20
 LABEL_DELAY_SLICES = 5
+# With a default label the run is a replay, so that however slow it is, no label is too late.
+SLICE_SECONDS = 30
+WAIT_SLICES = 40
+LAST_EVENTS = 500  # they take time past every other event's wait
 # Tombstones and transaction markers must still outlast a restore.
 FAST_COMPACTION = {
     "segment.ms": "3000",
@@ -41,6 +45,8 @@ FAST_COMPACTION = {
 class FaultRun:
     def __init__(self, brokers, stage, seed, per_key=False):
         self._brokers = brokers
+        self._default_label = stage.settings().join.default_label
+        self._start = time.time() - 5 * 86_400
         self._stage = stage
         self._restarter = ThreadPoolExecutor(1)
         self._restart = self._restarter.submit(lambda: None)
@@ -81,11 +87,23 @@ class FaultRun:
             label = msgspec.json.encode({"id": event["id"], "label": event["label"]})
             early += [label] * (fate == "early")
             late += [label] * {"late": 1, "twice": 2}.get(fate, 0)
-            learned += [event] * (fate != "never")
+            if fate != "never":
+                learned.append(event)
+            elif self._default_label:
+                learned.append(event | {"label": self._default_label})
         learn(self.expected, learned)
         self._late.append(late)
-        self._stage.send("labels", early + self._late.pop(0), flush=False)
-        self._stage.send("events", messages, flush=False)
+        self._stage.send("labels", early + self._late.pop(0), flush=False, **self._stamp())
+        self._stage.send("events", messages, flush=False, **self._stamp())
+
+    def _stamp(self, slices_later=0):
+        seconds = self._start + (self.sent // SLICE + slices_later) * SLICE_SECONDS
+        return {"timestamp": int(seconds * 1000)} if self._default_label else {}
+
+    def _end_every_wait(self):
+        events = [{"id": f"last{n}", "shop": "shop0"} for n in range(LAST_EVENTS)]
+        self.ids.update(event["id"] for event in events)
+        self._stage.send("events", events, **self._stamp(2 * WAIT_SLICES))
 
     def join(self):
         worker = self._stage.spawn(kafka={"client": next(self._clients)})
@@ -178,7 +196,11 @@ class FaultRun:
         self._restart.result()
         self._install.result()
         self._operate(operations.promote, "twin")
-        self._stage.send("labels", [label for late in self._late for label in late])
+        self._stage.send(
+            "labels", [label for late in self._late for label in late], **self._stamp()
+        )
+        if self._default_label:
+            self._end_every_wait()
         last = self._stage.spawn("run", "--until-idle")
         assert last.wait(300) == 0, last.output
         for worker in self._workers:
@@ -192,18 +214,18 @@ class FaultRun:
         assert seen.total() == len(seen), f"{seen.total() - len(seen)} predictions are repeats"
         letters = [message.value() for message in stage.read("dead_letters")]
         assert len(letters) == len(set(letters)) == self.malformed
+        totals = stage.drain().group()
         model = stage.export()
         found = dict(model.models) if self._per_key else {"": model}
         expected = dict(self.expected.models) if self._per_key else {"": self.expected}
         assert found.keys() == expected.keys()
         for key in expected:
             assert_same_statistics(found[key], expected[key])
-        totals = stage.drain().group()
         assert totals.events == len(self.ids)
         assert totals.labels == sum(sum(each.class_counts.values()) for each in expected.values())
 
 
-def fault_run(events, faults, seed, replicated=False, per_key=False):
+def fault_run(events, faults, seed, replicated=False, per_key=False, default_label=None):
     """Raises AssertionError if a guarantee is broken. Returns the run, and its faults by kind."""
     tables = {
         "kafka": TIMEOUTS,
@@ -211,6 +233,9 @@ def fault_run(events, faults, seed, replicated=False, per_key=False):
         "challengers": [{"kind": "gaussian", "name": "twin"}],
         "checkpoints": {"interval_seconds": 10, "max_count": 10},
     }
+    if default_label:
+        wait = WAIT_SLICES * SLICE_SECONDS
+        tables["join"] = {"default_label": default_label, "expire_seconds": wait}
     kafka = Cluster() if replicated else Broker()
     with kafka, closing(Stage(kafka.address, 6, 4, **tables)) as stage:
         run = FaultRun(kafka.brokers if replicated else [kafka], stage, seed, per_key)

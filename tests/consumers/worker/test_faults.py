@@ -83,8 +83,12 @@ def test_a_client_that_goes_back_repeats_nothing(make_stage, client_name, monkey
     assert [p["id"] for p in stage.predictions()] == [event["id"] for event in events]
 
 
-@pytest.mark.parametrize("per_key", [False, True], ids=["shared", "per key"])
-def test_kills_freezes_restarts_joins_leaves_and_installs_lose_and_repeat_nothing(java, per_key):
-    run, plan = fault_run(events=14_000, faults=len(FAULTS), seed=1, per_key=per_key)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"per_key": True}, {"default_label": "ok"}],
+    ids=["shared", "per key", "default label"],
+)
+def test_kills_freezes_restarts_joins_leaves_and_installs_lose_and_repeat_nothing(java, options):
+    run, plan = fault_run(events=14_000, faults=len(FAULTS), seed=1, **options)
     assert run.sent == 14_000
     assert plan == Counter(FAULTS)

@@ -1,8 +1,9 @@
-"""Beyond the caps, the pending events are an unbiased, weighted sample."""
+"""Beyond memory the pending events lie on disk, and beyond the caps they are a sample."""
 
 import numpy as np
 import pytest
 
+from consumers.worker.join import spill
 from tests.consumers.worker.joins import LoneJoin
 
 BATCH = 100
@@ -17,10 +18,11 @@ def run(is_fraud, delay, risks=None, restarts=False, **table):
         join.events(ids, [n * 1000 for n in ids], risks and risks[first : first + BATCH])
         due = [n for n in range(max(0, first - delay), first + BATCH - delay) if is_fraud[n]]
         join.labels(due, [first * 1000] * len(due))
-        assert len(join.join.events) <= join.join.capacity
+        assert len(join.join.events) <= join.join.events.caps.entries
         if restarts and first % 3000 == 0:
             join.restart()
-    join.join.capacity += 20
+    join.settings.join.max_pending += 20
+    join.restart()
     join.events([f"later{n}" for n in range(20)], [10_000 * count] * 20)
     return join
 
@@ -36,6 +38,53 @@ def frauds(count, rate, seed=0):
 def test_within_the_caps_nothing_is_sampled():
     join = run(frauds(2000, 0.02), 1000, max_pending=2000)
     assert [(n, weight) for n, _, weight in join.learned] == [(n, 1) for n in range(2000)]
+
+
+def test_what_does_not_fit_in_memory_is_kept_whole_on_disk():
+    is_fraud = frauds(10_000, 0.05)
+    join = run(is_fraud, 5000, restarts=True, memory_megabytes=0.1)
+    assert join.learned == [(n, "fraud" if y else "ok", 1) for n, y in enumerate(is_fraud)]
+    assert join.drops == {}
+    join.commit()
+    assert len(join.changelog) == 20 + 1  # the later events, and the clock
+
+
+def test_memory_is_bounded_also_in_a_restore_and_a_spilled_id_is_still_known():
+    join = LoneJoin(memory_megabytes=0.1)
+    join.events(range(5000), range(5000))
+    for _ in range(2):
+        assert len(join.join.events) == 5000
+        assert len(join.join.events.entries) < 350
+        join.restart()
+    join.events([0], [5000])
+    join.labels([1], [5000])
+    assert (join.drops, join.learned) == ({"duplicate_event": 1}, [(1, "fraud", 1)])
+
+
+def test_a_full_disk_leaves_a_sample_and_says_so(monkeypatch, caplog):
+    monkeypatch.setattr(spill, "SCHEMA", spill.SCHEMA + "PRAGMA max_page_count = 20;")
+    join = run(frauds(5000, 0.05), 100, memory_megabytes=0.2)
+    assert "database or disk is full" in caplog.text
+    assert len(join.learned) < 3000
+    assert weight_of(join, "ok") + weight_of(join, "fraud") == pytest.approx(5000, abs=20)
+
+
+def test_caps_that_are_lowered_keep_the_whole_weight():
+    join = LoneJoin(memory_megabytes=0.1, default_label="ok", expire_seconds=100)
+    join.events(range(5000), range(5000))
+    join.settings.join.max_pending = 1000
+    join.restart()
+    join.events([5000], [5000])
+    assert len(join.join.events) == 1000
+    join.events(range(6000, 6020), [10**6] * 20)
+    assert weight_of(join, "ok") == pytest.approx(5001, abs=20)
+
+
+def test_beyond_both_memory_and_the_caps_the_rate_stays_true():
+    is_fraud = frauds(20_000, 0.2)
+    join = run(is_fraud, 9000, restarts=True, max_pending=4000, memory_megabytes=0.3)
+    assert weight_of(join, "fraud") == pytest.approx(sum(is_fraud), rel=0.15)
+    assert weight_of(join, "ok") + weight_of(join, "fraud") == pytest.approx(20_000, abs=20)
 
 
 def test_every_prompt_positive_is_kept_and_the_weights_add_up():
