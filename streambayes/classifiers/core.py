@@ -163,8 +163,7 @@ class Core:
     ) -> None:
         """Switch to `schema`, to arrays of this `room`, and make `more` changes, all or none."""
         terms = self.recipe.most_terms(room["attributes"])
-        self._extents = self.state.extents()
-        sizes = room | self.axes | self._extents | {"terms": terms}
+        sizes = room | self.axes | self.state.extents() | {"terms": terms}
         changes = resized(self.state, sizes, moves)
         self._switch([*changes, *more, (Core._take, self, (schema, room))])
 
@@ -172,6 +171,7 @@ class Core:
         schema, self.room = fitted
         schema.cell_room = self.room["cells"]
         self.schema = schema
+        self._extents = self.state.extents()
         self.state.follow(schema)
         self._cover()
 

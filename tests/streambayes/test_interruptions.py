@@ -95,7 +95,7 @@ def test_learning_stops_between_two_rows(name, call):
     prefixes = [taught(start.copy(), rows[:n]) for n in range(len(rows) + 1)]
     chosen = moments(traced(partial(CALLS[call], start.copy())))
     reached = set()
-    for moment in some(chosen, 1 if name == "naive" else 7):
+    for moment in some(chosen, 1 if (name, call) == ("naive", "dicts") else 5):
         model = start.copy()
         traced(partial(CALLS[call], model), moment)
         n = rows_learned(model) - rows_learned(start)
@@ -180,3 +180,25 @@ def test_kernels_compile_though_numba_is_told_not_to(tmp_path):
     changes = {"NUMBA_DISABLE_JIT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     env = os.environ | changes | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     assert subprocess.check_output([sys.executable, "-c", code], env=env) == b"x True\n"
+
+
+def test_a_real_signal_during_a_long_batch():
+    rows = [{"id": f"v{i}", "amount": i % 7 + 0.5} for i in range(60_000)]
+    labels = ["a", "b", "c"] * 20_000
+
+    def interrupt(*_):
+        raise Interrupt
+
+    sb.NaiveBayes().learn_many(rows[:10], labels[:10])
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        for milliseconds in range(5, 125, 12):
+            model = sb.NaiveBayes()
+            with pytest.raises(Interrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, milliseconds / 1000)
+                while True:
+                    model.learn_many(rows, labels)
+            assert_sound(model)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
