@@ -22,12 +22,12 @@ DELAY = 100
 PROBES = 10
 
 
-def replay(stage: Stage, events: list[dict], rate: float) -> None:
+def replay(stage: Stage, events: list[dict], rate: float, delay: int = DELAY) -> None:
     bare, labels = unlabelled(events), labels_of(events)
-    for due in paced(len(events) + DELAY, rate):
+    for due in paced(len(events) + delay, rate):
         stage.send("events", bare[due.start : due.stop], flush=False)
         stage.send(
-            "labels", labels[max(0, due.start - DELAY) : max(0, due.stop - DELAY)], flush=False
+            "labels", labels[max(0, due.start - delay) : max(0, due.stop - delay)], flush=False
         )
     stage.producer.flush()
     wait_until_read(stage, 2 * len(events))

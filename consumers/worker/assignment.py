@@ -12,6 +12,7 @@ from consumers.worker.connection import Connection
 from consumers.worker.inbox import Inbox
 from consumers.worker.inputs import Inputs
 from consumers.worker.join.restore import JoinRestore
+from consumers.worker.memory import release_freed_memory
 from consumers.worker.offsets import topic_ids
 from consumers.worker.ownership import Ownership
 from consumers.worker.pipeline import Pipeline
@@ -21,7 +22,7 @@ from consumers.worker.timer import Timer
 
 CHORES_SECONDS = 0.5
 ANNOUNCE_SECONDS = 2.0
-LOSS_LOG_SECONDS = 10.0
+TIDY_SECONDS = 10.0
 # Shorter than it takes to delete a topic, make it again and have a client read from it.
 TOPIC_CHECK_SECONDS = 0.25
 RESTORE_STEP_SECONDS = 0.05
@@ -47,8 +48,8 @@ class Assignment:
         self._inbox = Inbox(self.connection.consumer)
         self._chores = Timer(CHORES_SECONDS)
         self._announcement = Timer(ANNOUNCE_SECONDS)
-        self._loss_log = Timer(LOSS_LOG_SECONDS)
-        self._topic_check = Timer(TOPIC_CHECK_SECONDS)
+        self._tidying = Timer(TIDY_SECONDS)
+        self._topic_checks = {topic: Timer(TOPIC_CHECK_SECONDS) for topic in self.topic_ids}
 
     @property
     def has_changes(self) -> bool:
@@ -98,8 +99,9 @@ class Assignment:
         lag: dict[Any, int] = dict.fromkeys(self.inputs.positions, 0) | self.inputs.lag()
         self.connection.observer.lag(lag)
         self._pass_time()
-        if self._loss_log.due():
+        if self._tidying.due():
             self.pipeline.outbox.log_losses()
+            release_freed_memory()
 
     def commit(self) -> None:
         pipeline = self.pipeline
@@ -143,9 +145,8 @@ class Assignment:
 
     def _check_topics(self, offsets: dict[Partition, int]) -> None:
         """A client goes on at its old offset in a topic that was deleted and made again."""
-        if not self._committed or not self._topic_check.due():
-            return
-        read = {p.topic for p, offset in offsets.items() if offset != self._committed[p]}
-        for topic, id_ in topic_ids(self.connection.client, sorted(read)).items():
-            if id_ != self.topic_ids.get(topic, id_):
+        read = {p.topic for p, offset in self._committed.items() if offset != offsets[p]}
+        due = [topic for topic in read & self.topic_ids.keys() if self._topic_checks[topic].due()]
+        for topic, id_ in topic_ids(self.connection.client, due).items():
+            if id_ != self.topic_ids[topic]:
                 raise Interrupted(f"topic '{topic}' was deleted and made again")

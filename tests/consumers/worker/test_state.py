@@ -134,7 +134,7 @@ def test_a_model_of_50_megabytes_comes_back_and_commits_stay_small(
 ):
     model = sb.GaussianBayes()
     rows = [event["features"] for event in examples(330, attributes=256)]
-    model.process(rows, [n % 110 for n in range(330)], predict=False)
+    model.process(rows, [n // 3 for n in range(330)], predict=False)
     model.save(tmp_path / "large")
     stage = make_stage(client_name, model={"kind": "gaussian"})
     internal = stage.settings().internal_topics[:2]
