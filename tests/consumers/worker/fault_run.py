@@ -27,6 +27,7 @@ TIMEOUTS = {
     "connect_timeout_ms": 10_000,
 }
 WORKERS = 3
+OVERTAKING = 10
 SLICE = 100
 SHOPS = 20
 LABEL_DELAY_SLICES = 5
@@ -106,8 +107,13 @@ class FaultRun:
         self._stage.send("events", events, **self._stamp(2 * WAIT_SLICES))
 
     def join(self):
-        worker = self._stage.spawn(kafka={"client": next(self._clients)})
-        self._workers.append(worker.wait_to_say("serving"))
+        """The other faults go on while it starts."""
+        self._workers.append(self._stage.spawn(kafka={"client": next(self._clients)}))
+
+    def _serving(self):
+        for worker in self._workers:
+            assert worker.poll() is None, worker.output
+        return [worker for worker in self._workers if "serving" in worker.output]
 
     def leave(self):
         self._take_one().stop()
@@ -116,7 +122,7 @@ class FaultRun:
         self._take_one().kill()
 
     def freeze(self):
-        worker = self._random.choice(self._workers)
+        worker = self._random.choice(self._serving())
         worker.send_signal(signal.SIGSTOP)
         time.sleep(SESSION_MS / 1000 + self._random.uniform(1, 3))
         worker.send_signal(signal.SIGCONT)
@@ -175,17 +181,36 @@ class FaultRun:
         self._installer.shutdown()
 
     def _take_one(self):
-        return self._workers.pop(self._random.randrange(len(self._workers)))
+        worker = self._random.choice(self._serving())
+        self._workers.remove(worker)
+        return worker
 
-    def run(self, events, faults):
-        rounds = range(-(-faults // len(FAULTS)))
-        plan = [f for _ in rounds for f in self._random.sample(FAULTS, len(FAULTS))][:faults]
-        self.join()
+    def _is_possible(self, fault):
+        if fault in ("restart_broker", "freeze_broker"):
+            return self._restart.done()
+        if fault == "install":
+            return self._install.done()
+        return fault == "join" or len(self._serving()) >= 2
+
+    def _schedule(self, plan):
+        """The faults in order, but one that must wait is overtaken by the next few."""
+        left = list(plan)
+        while left:
+            while len(self._workers) < WORKERS:
+                self.join()
+            possible = wait_for(lambda: list(filter(self._is_possible, left[:OVERTAKING])))
+            left.remove(possible[0])
+            yield possible[0]
+
+    def run(self, events, faults, mix):
+        rounds = range(-(-faults // len(mix)))
+        plan = [fault for _ in rounds for fault in self._random.sample(mix, len(mix))][:faults]
+        for _ in range(WORKERS):
+            self.join()
+        wait_for(self._serving)
         self.speed_up_compaction()
         with ThreadPoolExecutor(1) as feeder:
-            for fault in plan:
-                while len(self._workers) < WORKERS:
-                    self.join()
+            for fault in self._schedule(plan):
                 over = []
                 fed = feeder.submit(self.feed, events // faults, over.__len__)
                 time.sleep(self._random.uniform(0.3, 1))
@@ -204,7 +229,7 @@ class FaultRun:
         last = self._stage.spawn("run", "--until-idle")
         assert last.wait(300) == 0, last.output
         for worker in self._workers:
-            worker.stop()
+            worker.wait_to_say("serving").stop()
         return Counter(plan)
 
     def check(self):
@@ -225,8 +250,13 @@ class FaultRun:
         assert totals.labels == sum(sum(each.class_counts.values()) for each in expected.values())
 
 
-def fault_run(events, faults, seed, replicated=False, per_key=False, default_label=None):
-    """Raises AssertionError if a guarantee is broken. Returns the run, and its faults by kind."""
+def fault_run(
+    events, faults, seed, replicated=False, per_key=False, default_label=None, mix=FAULTS
+):
+    """Raises AssertionError if a guarantee is broken. Returns the run, and its faults by kind.
+
+    The faults come in rounds, each of which is `mix` in a random order.
+    """
     tables = {
         "kafka": TIMEOUTS,
         "model": {"kind": "gaussian", "per": "shop" if per_key else None},
@@ -240,7 +270,7 @@ def fault_run(events, faults, seed, replicated=False, per_key=False, default_lab
     with kafka, closing(Stage(kafka.address, 6, 4, **tables)) as stage:
         run = FaultRun(kafka.brokers if replicated else [kafka], stage, seed, per_key)
         try:
-            plan = run.run(events, faults)
+            plan = run.run(events, faults, mix)
             run.check()
             run.compacted = run.compacted_share()
         except Exception as error:
