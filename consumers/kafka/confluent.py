@@ -401,6 +401,9 @@ class Client(_Handle):
         places = _native(partitions)
         with self._trying("list offsets"):
             starts, ends = ask(admin.OffsetSpec.earliest()), ask(admin.OffsetSpec.latest())
+        # While a leader changes, librdkafka may answer with an invalid offset and no error.
+        if min(starts + ends, default=0) < 0:
+            raise Interrupted("cannot list offsets: a partition's leader is not ready")
         return dict(zip(partitions, map(Span, starts, ends), strict=True))
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ import confluent_kafka as ck
 import pytest
 
 from consumers.kafka.client import Partition
-from consumers.kafka.confluent import Producer
+from consumers.kafka.confluent import Client, Producer
 from consumers.kafka.errors import Interrupted
 from consumers.kafka.settings import KafkaSettings
 
@@ -34,3 +34,12 @@ def test_offsets_that_wait_for_a_lost_coordinator_make_the_worker_start_over(mon
     with pytest.raises(Interrupted, match="timed out"):
         Producer(settings, None, "id").send_offsets({Partition("events", 0): 1}, b"")
     released.set()
+
+
+def test_an_invalid_offset_from_a_new_leader_is_not_taken_for_the_end(monkeypatch):
+    answer = Mock(**{"result.return_value.offset": ck.OFFSET_INVALID})
+    handle = Mock(list_offsets=lambda places, **_: dict.fromkeys(places, answer))
+    monkeypatch.setattr(ck.admin, "AdminClient", lambda config: handle)
+    client = Client(KafkaSettings(bootstrap_servers="127.0.0.1:9"), None)
+    with pytest.raises(Interrupted, match="leader is not ready"):
+        client.spans([Partition("events", 0)])
