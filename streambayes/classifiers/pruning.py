@@ -32,15 +32,20 @@ def room_for_classes(core: "Core") -> int:
 def shed_classes(core: "Core") -> None:
     """Drop the least seen classes while there are too many, or a crowd of them is too large."""
     census = core.state.census
-    while True:
-        classes = len(core.schema.classes)
-        can_halve = census.one_offs() >= 2 * census.crowd()  # and leave a crowd, for the reviews
-        is_too_large = can_halve and (
-            classes * core.bytes_for_each("classes") > _CROWD_SHARE * limits.MOST_TABLE_BYTES
-        )
-        if classes <= limits.MOST_CLASSES and not is_too_large:
-            return
+    while len(core.schema.classes) > limits.MOST_CLASSES:
         drop_classes(core, census.least_seen())
+    while _has_costly_crowd(core):
+        drop_classes(core, census.newer_one_offs())
+
+
+def _has_costly_crowd(core: "Core") -> bool:
+    census = core.state.census
+    if census.one_offs() < 2 * census.crowd():  # halving must leave a crowd, for the reviews
+        return False
+    if census.rows.max() < ESTABLISHED:  # at a cold start, real classes are one-offs too
+        return False
+    size = len(core.schema.classes) * core.bytes_for_each("classes")
+    return size > _CROWD_SHARE * limits.MOST_TABLE_BYTES
 
 
 def after_row(core: "Core", was_new: bool) -> None:

@@ -61,6 +61,12 @@ class Census(Block):
             self.is_suspect[is_one_off] = 1
         return np.flatnonzero(is_stale & (self.is_suspect > 0))
 
+    def newer_one_offs(self) -> Vector:
+        """Half of the classes seen once. The older half stays, so that real ones can recur."""
+        one_offs = np.flatnonzero(self.rows == 1)
+        order = one_offs[np.argsort(self.last_seen[one_offs], kind="stable")]
+        return order[len(order) // 2 : -1]  # the latest is spared, as below
+
     def least_seen(self) -> Vector:
         """The classes to make way: the older half of those seen once, or else the rarest one.
 

@@ -164,3 +164,14 @@ def test_a_burst_that_was_cut_for_its_size_is_forgotten_too(monkeypatch):
         model = start.copy()
         learn(model, one_offs(burst) + [({}, 0)] * 1250)
         assert model.classes == [0, 1]
+
+
+@pytest.mark.parametrize("established", [0, 20])
+def test_large_real_classes_that_come_in_turn_are_all_learned(established, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_TABLE_BYTES", 1 << 16)
+    model = sb.NaiveBayes()
+    X = np.random.default_rng(0).normal(size=(660, 50))
+    model.learn_many(X[:established], ["old"] * established)
+    model.learn_many(X, np.arange(660) % 110)
+    rows = [model.class_counts.get(label, 0) for label in range(110)]
+    assert min(rows) >= (4 if established else 6)
