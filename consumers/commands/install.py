@@ -30,7 +30,7 @@ def rollback(
 
 
 def deploy(
-    model: Annotated[Path | None, typer.Argument(metavar="[MODEL]", help="A model file.")] = None,
+    model: Annotated[Path | None, typer.Argument(metavar="MODEL", help="A model file.")] = None,
     config: ConfigOption = None,
     changes: Annotated[
         list[str] | None,
