@@ -71,9 +71,9 @@ class Backlog:
         self._settled -= count
         return taken
 
-    def watermark(self, has_unfetched: bool) -> int:
-        """The event time of what comes next, or earlier: the present, once nothing is left."""
-        following = int(self.due[0]) if len(self) else wall_time()
+    def watermark(self, has_unfetched: bool, checked: int) -> int:
+        """The event time of what comes next, or earlier. With nothing left, it is `checked`."""
+        following = int(self.due[0]) if len(self) else checked
         if has_unfetched and len(self) < WITNESSES:
             return min(following, self._usual_time())
         return following

@@ -51,6 +51,9 @@ class Inputs:
         events = {p for p in layout.inputs if layout.roles[p.topic] == "events"}
         self._others_tasks = layout.tasks(events - set(self._events))
         self._others: dict[str, tuple[int, float]] = {}  # a watermark, and when it was heard
+        # What a client knows of a partition's end may date from two polls ago.
+        self._poll_times = deque([wall_time()], 3)
+        self._advanced_at = 0
         self._paused: set[Partition] = set()
         consumer.start(offsets)
 
@@ -63,6 +66,7 @@ class Inputs:
         self, fetched: Sequence[Records], many_events_wait: bool, many_labels_wait: bool
     ) -> list[Records]:
         """The records to process now. Those that are not yet due are kept for a later call."""
+        self._poll_times.append(wall_time())
         found = []
         for records in fetched:
             backlog = self._backlogs.get(records.partition)
@@ -87,6 +91,8 @@ class Inputs:
         for records in found:
             _check_follows(records, self.positions[records.partition])
             self.positions[records.partition] = records.offsets[-1] + 1
+            if records.partition in self._backlogs:
+                self._advanced_at = wall_time()
 
     def skip_markers(self, unprocessed: set[Partition]) -> None:
         """Move past transaction markers and aborted records, which no poll returns."""
@@ -106,9 +112,9 @@ class Inputs:
     def watermarks(self) -> dict[str, int]:
         """By task, the event time up to which it has been processed."""
         unfetched = self._unfetched()
-        self.expects_more = self._in_time_order and any(
-            map(self._is_coming, unfetched, unfetched.values())
-        )
+        is_coming = any(map(self._is_coming, unfetched, unfetched.values()))
+        is_recent = self._advanced_at >= self._poll_times[0]
+        self.expects_more = self._in_time_order and (is_coming or is_recent)
         marks = self._watermarks(unfetched)
         marks |= dict.fromkeys(self._on_another_clock(), 0)
         return {self._layout.task(partition): mark for partition, mark in marks.items()}
@@ -121,7 +127,8 @@ class Inputs:
         }
 
     def _watermarks(self, unfetched: dict[Partition, float]) -> dict[Partition, int]:
-        return {p: backlog.watermark(unfetched[p] > 0) for p, backlog in self._backlogs.items()}
+        checked = self._poll_times[0]
+        return {p: each.watermark(unfetched[p] > 0, checked) for p, each in self._backlogs.items()}
 
     def _on_another_clock(self) -> list[Partition]:
         """Partitions of labels so far ahead that their events would expire first.

@@ -1,7 +1,10 @@
 """Event time, as most of the latest events tell it."""
 
 import time
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 # Time is the median of this many timestamps, so up to half of them may be astray.
@@ -29,23 +32,37 @@ class Clock:
     def __init__(self, runs_when_idle: bool) -> None:
         self.readings: list[Reading] = []  # the latest; they are all of its state
         self._runs_when_idle = runs_when_idle
+        self._history: deque[tuple[int, Reading | None]] = deque([(0, None)])  # by wall time
 
     def restore(self, readings: list[Reading]) -> None:
         """Of the clocks of several slots, keep the one that saw an event last."""
         if not self.readings or readings[-1].wall_time >= self.readings[-1].wall_time:
             self.readings = readings
+            self._history = deque([(0, self._median())])
 
     def observe(self, times: Sequence[int]) -> None:
+        if not times:
+            return
         wall = wall_time()
         for stamp in times[-WITNESSES:]:
             is_live = stamp > wall - LIVE_MS
             self.readings.append(Reading(stamp, stamp if is_live else wall))
         del self.readings[:-WITNESSES]
+        self._history.append((wall, self._median()))
+        while self._history[1][0] < wall - LIVE_MS:
+            self._history.popleft()
 
     def now(self) -> int:
         """0 before the first event."""
-        if not self.readings:
+        return self.at(wall_time())
+
+    def at(self, wall: int) -> int:
+        """What it showed at a moment of the last minute."""
+        reading = self._history[max(0, bisect_right(self._history, wall, key=itemgetter(0)) - 1)][1]
+        if reading is None:
             return 0
-        reading = sorted(self.readings)[(len(self.readings) - 1) // 2]
-        idle = max(0, wall_time() - reading.wall_time) if self._runs_when_idle else 0
+        idle = max(0, wall - reading.wall_time) if self._runs_when_idle else 0
         return reading.event_time + idle
+
+    def _median(self) -> Reading:
+        return sorted(self.readings)[(len(self.readings) - 1) // 2]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from consumers.settings import JoinSettings, Settings
-from consumers.worker.join.clock import WITNESSES, Clock, Reading
+from consumers.worker.join.clock import LIVE_MS, WITNESSES, Clock, Reading, wall_time
 from consumers.worker.join.parcels import Router, slot_of
 from consumers.worker.join.pending import PendingEvents
 from consumers.worker.join.records import (
@@ -170,9 +170,11 @@ class Join:
         return fitting
 
     def _note(self, watermarks: Mapping[str, int]) -> None:
-        """A source that has been read to the present says nothing of a replay that begins later."""
-        now = self._clock.now()
-        self._watermarks |= {task: min(mark, now) for task, mark in watermarks.items()}
+        """A source that was read to the end at some moment says nothing of a replay since."""
+        wall = wall_time()
+        for task, mark in watermarks.items():
+            moment = mark if wall - LIVE_MS < mark < wall else wall
+            self._watermarks[task] = min(mark, self._clock.at(moment))
 
     def _given_time(self, entries: list[Entry]) -> list[Entry]:
         """An entry that is overdue when it comes has a stray timestamp, and waits from now."""

@@ -3,8 +3,7 @@
 from collections import Counter
 
 from consumers.settings import Settings
-from consumers.worker.join import Arrivals, Join, PendingEvent
-from consumers.worker.join.clock import wall_time
+from consumers.worker.join import Arrivals, Join, PendingEvent, clock
 
 
 class LoneJoin:
@@ -45,7 +44,7 @@ class LoneJoin:
         self.pass_time()
 
     def pass_time(self):
-        self._take(self.join.expire({"source": wall_time()}, ["source"]))
+        self._take(self.join.expire({"source": clock.wall_time()}, ["source"]))
         while self.join.has_overdue:
             self._take(self.join.expire({}, ["source"]))
 

@@ -35,6 +35,7 @@ def wall(monkeypatch):
     """Milliseconds that the join's clock has been put forward by."""
     ahead = [0]
     monkeypatch.setattr(clock, "wall_time", lambda: int(time.time() * 1000) + ahead[0])
+    monkeypatch.setattr("consumers.worker.join.join.wall_time", clock.wall_time)
     return ahead
 
 

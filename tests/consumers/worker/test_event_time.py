@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from consumers.worker.join.records import event_of
+from consumers.worker.join import Arrivals, PendingEvent
+from consumers.worker.join.records import Parcel, event_of
 from tests.consumers.worker.joins import LoneJoin
 from tests.consumers.worker.stage import examples, labels_of, unlabelled, wait_for
 
@@ -39,6 +40,18 @@ def test_strays_among_events_and_labels_lose_no_label(default_label, age, stray_
     labelled = {n for n, label, _ in join.learned if label == "fraud"}
     held = [event_of(entry) for entry in join.join.events.entries.values()]
     assert labelled | {each.features for each in held if each.label} >= set(range(1, 400))
+
+
+def test_a_slow_word_that_a_source_was_idle_does_not_cover_a_replay_since():
+    join = LoneJoin(expire_seconds=1).join
+    event = PendingEvent({}, b"")
+    join.process([], Arrivals(range(40), [DAY] * 40, [event] * 40), Arrivals())
+    was_idle = Parcel(watermarks={"labels-0": now()})
+    wait_for(lambda: now() > was_idle.watermarks["labels-0"])
+    join.process([], Arrivals(range(40, 80), [2 * DAY] * 40, [event] * 40), Arrivals())
+    join.process([was_idle], Arrivals(), Arrivals())
+    assert join.expire({}, ["labels-0"]).drops == {}
+    assert join.expire({"labels-0": now()}, ["labels-0"]).drops == {"expired": 40}
 
 
 def test_a_stray_event_holds_up_no_expiry():
