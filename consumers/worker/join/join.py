@@ -9,7 +9,7 @@ import msgspec
 
 from consumers.settings import JoinSettings, Settings
 from consumers.worker.join.clock import LIVE_MS, WITNESSES, Clock, Reading, wall_time
-from consumers.worker.join.parcels import Router, slot_of
+from consumers.worker.join.parcels import LEARNING_SLOT, Router, slot_of
 from consumers.worker.join.pending import PendingEvents
 from consumers.worker.join.records import (
     TIME_BYTES,
@@ -50,6 +50,9 @@ class Join:
     wait is over instead, so that events are learned in their order, whatever their labels. Were
     the labels that are sent learned first, their classes would seem far commoner than they are.
 
+    One worker learns all the late labels of an `AdaptiveBayes`. It relies on the order of each id's
+    labels, and its trees on one window of rows, which shards that are merged only approximate.
+
     Until `open`, it is being restored, and sends every entry round through the join topic. So
     events are predicted without waiting for the restore.
     """
@@ -66,6 +69,8 @@ class Join:
         self._topic = settings.internal_topics.waiting
         self._max_entry = settings.kafka.max_record_bytes - HEADROOM - ENTRY_OVERHEAD
         self._default_label = settings.join.default_label
+        has_one_learner = settings.model.kind == "adaptive" and not settings.model.per
+        self._passes_matches_on = has_one_learner and LEARNING_SLOT not in self._owned
         self.in_use = settings.awaits_labels
         self._clock = Clock(runs_when_idle=self._default_label is not None)
         self._watermarks: dict[str, int] = {}
@@ -100,13 +105,17 @@ class Join:
             self._router.route_labels(self._fitting(labels.entries(), joined.drops)),
         )
         for parcel in (*parcels, own):
+            if parcel.is_matched:
+                for event in (event_of(entry) for _, entry in parcel.events):
+                    joined.matches.add(event, event.label, event.delay)
+                continue
             self._clock.observe([entry_time(entry) for _, entry in parcel.events[-WITNESSES:]])
             self._add_events(self._given_time(parcel.events), joined)
             self._add_labels(self._given_time(parcel.labels), joined)
             self._note(parcel.watermarks)
             self._announced |= parcel.watermarks
         self._keep_within_caps(joined.drops)
-        return joined._replace(drops=+joined.drops)
+        return Joined(self._to_learn_here(joined.matches), +joined.drops, joined.labels)
 
     def announce(self, watermarks: Mapping[str, int]) -> None:
         """Tell every other slot the event time up to which these tasks have been read."""
@@ -137,7 +146,7 @@ class Join:
             else:
                 self.has_overdue = False
                 break
-        return Joined(matches, drops, Counter())
+        return Joined(self._to_learn_here(matches), drops, Counter())
 
     def crowding(self) -> tuple[bool, bool]:
         """Whether the events, and whether the labels, take a good part of their caps."""
@@ -163,6 +172,17 @@ class Join:
             slot_keys.append(prefix + id_)
             values.append(entry)
         return [Output(self._topic, *records, slot) for slot, records in by_slot.items()]
+
+    def _to_learn_here(self, matches: Matches) -> Matches:
+        if not self._passes_matches_on:
+            return matches
+        entries = []
+        for event, label, delay in zip(*matches, strict=True):
+            event.label = label
+            event.delay = delay
+            entries.append((b"", bytes(TIME_BYTES) + encode(event)))
+        self._router.send_matched(entries)
+        return Matches([], [], [])
 
     def _fitting(self, entries: list[Entry], drops: Counter[str]) -> list[Entry]:
         fitting = [pair for pair in entries if len(pair[0]) + len(pair[1]) <= self._max_entry]

@@ -8,11 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from consumers.settings import Settings
 from consumers.worker.join.records import Entry, Parcel
 from consumers.worker.state import keys
 from consumers.worker.state.records import encode
 from consumers.worker.state.store import HEADROOM, Output
+
+LEARNING_SLOT = 0
 
 
 def slot_of(id_: bytes, slots: int) -> int:
@@ -28,6 +32,7 @@ class Router:
         self._topic = settings.internal_topics.join
         self._max_size = settings.kafka.max_record_bytes - HEADROOM
         self._parcels: defaultdict[int, Parcel] = defaultdict(Parcel)
+        self._matched: list[Entry] = []
 
     def route_events(self, entries: list[Entry]) -> list[Entry]:
         """Returns those that stay."""
@@ -43,20 +48,26 @@ class Router:
             self._parcels[slot].labels += part
         return staying
 
+    def send_matched(self, entries: list[Entry]) -> None:
+        """Events with their labels, for the owner of `LEARNING_SLOT`."""
+        self._matched += entries
+
     def announce(self, watermarks: Mapping[str, int]) -> None:
         for slot in set(range(self._slots)) - self.local:
             self._parcels[slot].watermarks.update(watermarks)
 
     @property
     def changed(self) -> bool:
-        return bool(self._parcels)
+        return bool(self._parcels or self._matched)
 
     def take_changes(self) -> list[Output]:
         changes = []
-        for slot, parcel in self._parcels.items():
+        matched = [(LEARNING_SLOT, Parcel(self._matched, is_matched=True))] if self._matched else []
+        for slot, parcel in (*matched, *self._parcels.items()):
             parts = list(self._wrap(parcel))
             changes.append(Output(self._topic, [keys.make(keys.PARCEL)] * len(parts), parts, slot))
         self._parcels.clear()
+        self._matched = []
         return changes
 
     def _split(self, entries: list[Entry]) -> tuple[list[Entry], dict[int, list[Entry]]]:
@@ -80,7 +91,9 @@ class Router:
             yield data
             return
         labels = max(0, half - len(parcel.events))
-        yield from self._wrap(Parcel(parcel.events[:half], parcel.labels[:labels]))
-        yield from self._wrap(
-            Parcel(parcel.events[half:], parcel.labels[labels:], parcel.watermarks)
+        first = replace(
+            parcel, events=parcel.events[:half], labels=parcel.labels[:labels], watermarks={}
         )
+        second = replace(parcel, events=parcel.events[half:], labels=parcel.labels[labels:])
+        yield from self._wrap(first)
+        yield from self._wrap(second)

@@ -33,12 +33,13 @@ class _StoredEvent(PendingEvent, array_like=True, omit_defaults=True, gc=False):
     features: msgspec.Raw
 
 
-class Parcel(msgspec.Struct):
+class Parcel(msgspec.Struct, omit_defaults=True):
     """Entries on their way to the worker that owns their ids, and how far the sender has read."""
 
     events: list[Entry] = []
     labels: list[Entry] = []
     watermarks: dict[str, int] = msgspec.field(default_factory=dict, name="marks")
+    is_matched: bool = False  # its events have their labels, and are to be learned
 
 
 class Arrivals(NamedTuple):

@@ -47,4 +47,6 @@ def merged(shards: Sequence[Shard]) -> Shard:
     now = max(labels, *(shard.clock or 0 for shard in shards))
     for shard in (first, *others):
         shard.age_to(now)
+    if len(others) == 1 and not (first.labels or first.model.classes):
+        return Shard(others[0].model.copy(), labels, now)
     return Shard(first.model.merge(*(shard.model for shard in others)), labels, now)

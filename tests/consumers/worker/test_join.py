@@ -17,7 +17,8 @@ DAY_MS = 86_400_000
 
 
 def settings(**join):
-    return Settings(kafka={"bootstrap_servers": "unused", "max_record_bytes": 16_384}, join=join)
+    kafka = {"bootstrap_servers": "unused", "max_record_bytes": 16_384}
+    return Settings(kafka=kafka, join=join)
 
 
 def opened(owned=(0,), slots=1, log=(), **tables):
@@ -50,6 +51,7 @@ def test_any_order_route_and_restart_matches_each_pair_once(seed):
 
     def process(join, *arguments):
         matches = join.process(*arguments).matches
+        assert join is joins[0] or not matches.events  # AdaptiveBayes has one learner
         matched.extend(zip(matches.events, matches.labels, strict=True))
 
     def commit(join):
@@ -63,7 +65,7 @@ def test_any_order_route_and_restart_matches_each_pair_once(seed):
     for turn, arrivals in enumerate(messages, 1):
         process(chance.choice(joins), [], *arrivals)
         if chance.random() < 0.02 or turn == len(messages):
-            for join in joins * 2:
+            for join in joins * 3:
                 commit(join)
             before = [join.events.entries for join in joins]
             joins = [opened(owned, 3, log) for owned in slots]
