@@ -59,8 +59,9 @@ class Clock:
     def at(self, wall: int) -> int:
         """What it showed at a moment of the last minute."""
         reading = self._history[max(0, bisect_right(self._history, wall, key=itemgetter(0)) - 1)][1]
-        if reading is None:
-            return 0
+        if reading is None:  # before its first event; if that was live, time was the wall's
+            first = self._history[1][1] if len(self._history) > 1 else None
+            return wall if first and first.event_time == first.wall_time else 0
         idle = max(0, wall - reading.wall_time) if self._runs_when_idle else 0
         return reading.event_time + idle
 

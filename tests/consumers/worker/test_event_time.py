@@ -54,6 +54,14 @@ def test_a_slow_word_that_a_source_was_idle_does_not_cover_a_replay_since():
     assert join.expire({"labels-0": now()}, ["labels-0"]).drops == {"expired": 40}
 
 
+def test_a_backlog_of_the_last_minute_expires_as_it_is_read():
+    join = LoneJoin(expire_seconds=1).join
+    start = now() - 20_000
+    times = range(start, start + 10_000, 100)
+    join.process([], Arrivals(range(100), times, [PendingEvent({}, b"")] * 100), Arrivals())
+    assert join.expire({"events-0": start + 5000}, ["events-0"]).drops == {"expired": 40}
+
+
 def test_a_stray_event_holds_up_no_expiry():
     join = LoneJoin(expire_seconds=1)
     join.events(["stray"], [now()])
