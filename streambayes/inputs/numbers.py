@@ -11,31 +11,38 @@ LARGEST = 1e100  # beyond this a number counts as missing, since its square coul
 TIMES = (date, time, timedelta, np.datetime64, np.timedelta64)
 _LONGEST = 64  # characters of a formatted number
 
-# Codes that are also words or product names, such as ALL, TOP and PHP, are left out.
+# Codes that are also words or product names, such as ALL, TOP and PHP, are `_AMBIGUOUS_CODES`.
 _CURRENCY_CODES = (
     "AED|ARS|AUD|BDT|BGN|BHD|BRL|BTC|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|"
     "INR|ISK|JPY|KES|KRW|KWD|LKR|MXN|MYR|NGN|NOK|NZD|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|"
-    "TRY|TWD|UAH|USD|VND|ZAR"
+    "TRY|TWD|UAH|USD|VND|ZAR|ETB|JOD|KZT|OMR|TND|TZS|UGX|UYU|XAF|XOF"
 )
+# These are a currency only beside two decimals, as are the others in lower case.
+_AMBIGUOUS_CODES = f"ALL|BAM|BOB|GEL|MAD|PEN|PHP|TOP|RM|R|TL|{_CURRENCY_CODES.lower()}"
 _CURRENCY = (
     rf"(?:[A-Z]{{0,2}}[$\xa2-\xa5\u0e3f\u20a0-\u20bf\uffe5]|{_CURRENCY_CODES}"
-    r"|(?:[Kk]r|Rs|Rp|Fr)\.?|zł|Kč|Ft|円|元|원)"
+    rf"|(?:{_AMBIGUOUS_CODES})(?=.*[.,][0-9]{{2}}\)?$)|(?<=[.,][0-9]{{2}} )(?:{_AMBIGUOUS_CODES})"
+    r"|(?:[Kk]r|Rs|Rp|Fr|руб|грн|лв)\.?|zł|Kč|Ft|lei|円|元|원)"  # noqa: RUF001
 )
-_MINUS = r"\-\u2212\u2013"
+_MINUS = r"\-\u2212\u2013\u25b2\u25b3"  # Japanese accounts use a triangle
 _SPACE = " \xa0\u202f\u2009"
 _GAP = f"[{_SPACE}]*"
 _AMOUNT = re.compile(
     rf"(?P<before>[+({_MINUS}]?{_GAP}(?:{_CURRENCY}{_GAP}[+({_MINUS}]?{_GAP})?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019{_SPACE}]*[0-9])?(?:[eE][-+]?[0-9]+)?)"
+    r"(?:[.,][-\u2013]{1,2}|(?<=[.,][0-9]{2})\+)?"  # as in 12,- and 12.50+
     rf"(?P<after>(?:[){_MINUS}]?{_GAP}(?:{_CURRENCY}|%))?{_GAP}(?:[){_MINUS}]|[CD][Rr])?)"
 )
 _NEGATIVE = re.compile(rf"[({_MINUS}]|C[Rr]$")
 _NIL = re.compile(rf"{_CURRENCY}{_GAP}[{_MINUS}]|[{_MINUS}]{_GAP}{_CURRENCY}")  # an accountant's 0
 _CLOCK = re.compile(
+    r"(?:(?P<days>-?[0-9]{1,9}) days?,? \+?)?"  # as Python, pandas and PostgreSQL write a duration
     r"(?P<hours>[0-9]{1,3}):(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:\.[0-9]+)?))?"
     rf"{_GAP}(?:(?P<half>[AaPp])\.?[Mm]\.?)?"
 )
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # full-width forms
+_DIRECTION_MARKS = dict.fromkeys([0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F)])
+_PLAIN_CHARACTERS = _NARROW | _DIRECTION_MARKS
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -81,17 +88,26 @@ def plain_number(value: Any) -> float:
     return number if abs(number) <= LARGEST else math.nan
 
 
+def plain_characters(text: str) -> str:
+    """`text` with ASCII for its full-width forms, and without invisible marks of direction."""
+    return text if text.isascii() else text.translate(_PLAIN_CHARACTERS)
+
+
 def possible_marks(text: str) -> str:
     """The decimal marks under which `text` is a number, if it holds a point or a comma.
 
     >>> possible_marks("12,5"), possible_marks("1,234"), possible_marks("1,234,567")
     (',', '.,', '.')
     """
-    match = _AMOUNT.fullmatch(text.strip()) if len(text) <= _LONGEST else None
+    match = _match_amount(text)
     digits = match["digits"] if match else ""
     if "." not in digits and "," not in digits:
         return ""
     return "".join(mark for mark in _DIGITS if _fits(digits, mark))
+
+
+def _match_amount(text: str) -> re.Match[str] | None:
+    return _AMOUNT.fullmatch(plain_characters(text).strip()) if len(text) <= _LONGEST else None
 
 
 def _fits(digits: str, decimal: str) -> bool:
@@ -101,8 +117,7 @@ def _fits(digits: str, decimal: str) -> bool:
 def _formatted(text: str, decimal: str) -> float:
     if len(text) > _LONGEST:
         return math.nan
-    if not text.isascii():
-        text = text.translate(_NARROW)
+    text = plain_characters(text)
     try:
         if _ISO_DATE.match(text):
             return _seconds(datetime.fromisoformat(text.removesuffix(" UTC")))
@@ -112,7 +127,7 @@ def _formatted(text: str, decimal: str) -> float:
 
 
 def _amount(text: str, decimal: str) -> float:
-    match = _AMOUNT.fullmatch(text.strip()) if len(text) <= _LONGEST else None
+    match = _match_amount(text)
     if match and ("(" in text) == (")" in text):
         before, digits, after = match.groups()
         for mark in (decimal, "," if decimal == "." else "."):
@@ -129,6 +144,7 @@ def _clock(text: str) -> float:
     hours = int(match["hours"])
     if match["half"]:
         hours = hours % 12 + (12 if match["half"] in "Pp" else 0)
+    hours += 24 * int(match["days"] or 0)
     return 3600 * hours + 60 * int(match["minutes"]) + float(match["seconds"] or 0)
 
 

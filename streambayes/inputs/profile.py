@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from streambayes.inputs.kinds import CATEGORICAL, IGNORE, NUMERIC, TEXT
-from streambayes.inputs.numbers import as_number, possible_marks
+from streambayes.inputs.numbers import as_number, plain_characters, possible_marks
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.text import is_sentence
 from streambayes.inputs.values import MISSING, Name, is_filler, tidy_category
@@ -132,7 +132,7 @@ class Profile:
         self.values += 1
         self.checksums.add(zlib.crc32(category.encode()))
         if isinstance(value, str):
-            self._add_string(value.strip())
+            self._add_string(plain_characters(value).strip())
         else:
             self._add_number(quantity(value))
 

@@ -13,7 +13,7 @@ from uuid import UUID
 import numpy as np
 
 from streambayes.inputs.numbers import LARGEST as LARGEST
-from streambayes.inputs.numbers import TIMES, plain_number
+from streambayes.inputs.numbers import TIMES, plain_characters, plain_number
 from streambayes.limits import LONGEST_LABEL
 
 Label = str | int | float | bool
@@ -67,7 +67,7 @@ def tidy_category(value: Any, missing: frozenset[str] = MISSING, cased: bool = F
     if not text or text in missing:
         return None
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+        text = unicodedata.normalize("NFC", plain_characters(text))
     if not cased and (text.isupper() or text.islower() or not _is_token(text)):
         text = text.casefold()
     if "." in text and _NEEDLESS_ZEROS.fullmatch(text):
