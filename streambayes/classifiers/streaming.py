@@ -5,7 +5,7 @@ from typing import Any
 
 from river import base
 
-from streambayes.answers import Answers, choices_like, probabilities_like
+from streambayes.answers import Answers, choices_like, is_dicts, probabilities_like
 from streambayes.classifiers import pruning
 from streambayes.classifiers.core import Core
 from streambayes.classifiers.turnover import Turnover, may_drop_classes
@@ -14,6 +14,7 @@ from streambayes.inputs.buffer import OneRow
 from streambayes.inputs.encoder import Row
 from streambayes.inputs.exchange import Exchange, Receipt
 from streambayes.inputs.reader import TO_PREDICT
+from streambayes.inputs.unknown import check_dicts
 from streambayes.inputs.values import Label, as_weight
 
 
@@ -165,11 +166,19 @@ class StreamingClassifier(base.Classifier):
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each class, in the type of `X`."""
-        return probabilities_like(X, self.process(X))
+        return probabilities_like(X, self._answer_table(X))
 
     def predict_many(self, X: Any) -> Any:
-        answers = self.process(X)
+        answers = self._answer_table(X)
         return choices_like(X, answers.classes, answers.best)
+
+    def _answer_table(self, X: Any) -> Answers:
+        """As `process`, which must answer any events, but dicts are held to the rule for frames."""
+        answers = self.process(X)
+        if isinstance(X, list) and is_dicts(X):
+            with self._lock:
+                check_dicts(self._core.encoder, X)
+        return answers
 
     def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
         """Learn the rows, and return each one's probabilities from just before it was learned."""

@@ -25,6 +25,7 @@ from streambayes.inputs.profile import is_id_name
 from streambayes.inputs.rows import Rows
 from streambayes.inputs.schema import COUNTS
 from streambayes.inputs.text import LONGEST_TEXT
+from streambayes.inputs.unknown import check_columns
 from streambayes.inputs.values import Name, as_name, tidy_category
 
 _MOST_DICTS = 1024  # rows turned into dicts at a time
@@ -149,19 +150,7 @@ class Table:
             raise BadRows(reasons)
 
     def check_known(self) -> None:
-        """Refuse to predict from columns that would all be passed over, leaving the prior alone."""
-        schema = self.encoder.schema
-        known = [name for name, each in schema.by_name.items() if each.kind != IGNORE]
-        names = {*self.names, *self.others}
-        if not (schema.classes and known and names) or self.encoder.has_counts:
-            return
-        containers = tuple(f"{name}." for name in self.others)
-        if any(each in names or str(each).startswith(containers) for each in known):
-            return
-        raise ValueError(
-            f"the model knows none of the columns {_listing(self.given)}; "
-            f"its attributes are {_listing(known)}"
-        )
+        check_columns(self.encoder, self.given, {*self.names, *self.others}, self.others)
 
     def _dicts(self, rows: slice) -> list[Flat]:
         numbers = self.numbers[rows]
@@ -315,8 +304,3 @@ class _Categories:
         for i in np.flatnonzero(np.isnan(self.cells[: indices.max() + 1])).tolist():
             self.cells[i] = encoder.cell(self.attribute, self.values[i], False)
         return self.cells[indices]
-
-
-def _listing(names: Iterable[Any], most: int = 8) -> str:
-    quoted = list(map(repr, names))
-    return ", ".join(quoted[:most]) + (", ..." if len(quoted) > most else "")

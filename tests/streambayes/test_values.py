@@ -416,3 +416,15 @@ def test_every_route_into_a_model_gives_the_same_answers(rows, form, cut):
             model = sb.from_bytes(model.to_bytes())
             assert_same_answers(answers + in_one_batch(model, rows[cut:], convert), expected, 1e-7)
             assert model.readings == reference.readings
+
+
+def test_dicts_with_no_known_key_are_refused_as_a_frame_is():
+    model = sb.NaiveBayes()
+    model.learn_many([{"a": 1.5, "b": {"c": 1}}, {"a": 2.5, "b": {"c": 2}}], ["x", "y"])
+    misnamed = [{"A": 1.5}, {"A": 2.5}]
+    for predict in (model.predict_many, model.predict_proba_many):
+        with pytest.raises(ValueError, match="none of the columns 'A'"):
+            predict(misnamed)
+    assert len(model.process(misnamed).best) == 2
+    for rows in ([{"b": {"c": 1}}] * 2, [{"new": 1}, {"other": 1}], [{}, {}]):
+        assert len(model.predict_many(rows)) == 2
