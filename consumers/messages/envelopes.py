@@ -39,6 +39,8 @@ def unwrap(record: Any, settings: MessageSettings) -> Unwrapped:
         record = _as_object(connect.payload(record))
         if record is None:
             return Unwrapped(None, "skip")
+    elif _is_bare_payload(record) and _may_open(record, settings, "payload"):
+        record = record["payload"]
     if not isinstance(record, dict):
         return Unwrapped(record)
     operation: Any = outer.get("iodebeziumop") or record.get("op")
@@ -75,6 +77,12 @@ def _cloud_event_data(record: dict[str, Any]) -> Any:
         return _as_object(b64decode(record["data_base64"], validate=True))
     except (TypeError, ValueError):
         raise BadMessage("bad_payload", "data_base64 is not base64") from None
+
+
+def _is_bare_payload(record: Any) -> bool:
+    """A change record in Connect's envelope, from which the schema has been stripped."""
+    payload = record.get("payload") if isinstance(record, dict) and len(record) == 1 else None
+    return isinstance(payload, dict) and _is_change(payload, payload.get("op"))
 
 
 def _is_change(record: dict[str, Any], operation: Any) -> bool:

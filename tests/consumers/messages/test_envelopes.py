@@ -35,6 +35,7 @@ WRAPPERS = {
     "connect without a schema": lambda row: {"schema": None, "payload": row},
     "connect with text": lambda row: connect(json.dumps(row)),
     "debezium in connect": lambda row: connect(change("c", after=row)),
+    "debezium in a bare payload": lambda row: {"payload": change("c", after=row)},
     "cloud event": cloud_event,
     "cloud event with text": lambda row: cloud_event(json.dumps(row)),
     "cloud event in base64": in_base64,
