@@ -21,6 +21,8 @@ def admit(schema: Schema, kinds: Kinds, row: Flat, implied: Mapping[Name, str]) 
     new = []
     for name in row.keys() - schema.by_name.keys():
         value = row[name]
+        if value is None or (type(value) is float and math.isnan(value)):
+            continue  # as are most cells of a sparse table
         kind = kinds.of(name) or implied.get(name)
         if isinstance(value, list):
             if value and kind != IGNORE:

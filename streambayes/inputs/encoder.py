@@ -269,7 +269,7 @@ class Encoder:
             if type(value) is list and learning and attribute.kind == CATEGORICAL and value:
                 attribute.trial = None
                 self._set_reading(attribute, attribute.reading.as_kind(BAG))
-            if attribute.trial and learning and type(value) is not list:
+            if attribute.trial and learning and type(value) is not list and not _is_gap(value):
                 on_trial.append(attribute)
             if attribute.kind == NUMERIC:
                 numbers[code_of(attribute.number, NUMBER)] = attribute.reading.number(value)

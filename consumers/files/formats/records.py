@@ -1,9 +1,11 @@
 """Makes tables out of dicts, as JSON, LIBSVM and nested Parquet give them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from consumers.files.column_types import as_text
@@ -12,6 +14,7 @@ from consumers.files.names import check_names
 Record = dict[str, Any]
 
 _TABLE_CELLS = 2_000_000
+_SPARSE_SHARE = 0.05  # of the cells that have a value
 _MIXED = (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError)
 
 
@@ -22,9 +25,26 @@ def tables_of_records(records: list[Record]) -> Iterator[pa.Table]:
     size = _TABLE_CELLS // max(len(names), 1)
     for start in range(0, len(records), size):
         some = records[start : start + size]
-        present = names if len(some) == len(records) else dict.fromkeys(chain.from_iterable(some))
-        columns = {name: column_of([record.get(name) for record in some]) for name in present}
+        if sum(map(len, some)) < _SPARSE_SHARE * len(some) * len(names):
+            columns = _sparse_columns(some)
+        else:
+            present = dict.fromkeys(chain.from_iterable(some)) if len(records) > size else names
+            columns = {name: column_of([record.get(name) for record in some]) for name in present}
         yield pa.table(columns or {"": pa.nulls(len(some))})
+
+
+def _sparse_columns(records: list[Record]) -> dict[str, pa.Array]:
+    """The same columns, with a step of Python for each value and not for each cell."""
+    by_name: dict[str, dict[int, Any]] = defaultdict(dict)
+    for row, record in enumerate(records):
+        for name, value in record.items():
+            by_name[name][row] = value
+    columns = {}
+    for name, by_row in by_name.items():
+        places = np.zeros(len(records), np.int32)
+        places[list(by_row)] = np.arange(1, len(by_row) + 1)
+        columns[name] = column_of([None, *by_row.values()]).take(places)
+    return columns
 
 
 def column_of(values: list[Any]) -> pa.Array:
