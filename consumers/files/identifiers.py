@@ -19,7 +19,11 @@ from streambayes.inputs.reading import Reading
 
 # As pandas, R, Spark and spreadsheets name the index that they write or read back.
 _INDEX_NAME = re.compile(r"unnamed: ?\d+(\.\d+)*|level_\d|__index_level_\d+__|\.\.\.1", re.I)
-_ROW_NUMBER_NAME = re.compile(r"(row.?)?(index|idx)|row(.?(no|nr|num|number|names?))?|#", re.I)
+_ROW_NUMBER_NAME = re.compile(
+    r"(row.?)?(index|idx)|row(.?(no|nr|num|number|names?))?|#"
+    r"|(s|sl|sr|seq|serial|line|record|lfd)[\W_]{0,2}(no|nr|num|number)\.?",
+    re.I,
+)
 _FIRST_COLUMN_NAME = re.compile(r"no\.?|nr\.?|num|number|_c0", re.I)  # or those of attributes
 _CHECKED_ROWS = 200_000
 _UNIQUE_SHARE = 0.98

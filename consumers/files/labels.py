@@ -22,6 +22,7 @@ _MOST_SPELLINGS = 10 * MOST_CLASSES
 _FEW_CLASSES = 20
 _MOST_LETTER_PAIRS = 3  # such as "y" and "Y"; with more, letter case is what tells classes apart
 _WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0*)?")
+_WORD_JOINER = re.compile(r"(?<=[^\W\d_]{2})[-_](?=[^\W\d_]{2})")  # but not that of "A-" or "1-2"
 _EXPONENT = re.compile(r"[-+]?[0-9](\.[0-9]+)?[eE][-+][0-9]{2}")
 
 
@@ -88,6 +89,8 @@ class Labels:
         scan = self._scan
         keeps_text = scan.typed and pa.types.is_string(type_) and self.name not in scan.untyped
         readers: list[Callable[[str], Label | None]] = [] if keeps_text else [_flag, _whole]
+        if readers and not scan.request.read.exact_labels:
+            readers.append(_bit)
         if pa.types.is_floating(type_):
             readers.append(_fraction)
         for reader in readers:
@@ -99,7 +102,7 @@ class Labels:
         return self._merge_spellings(spellings)
 
     def _merge_spellings(self, spellings: Counter[str]) -> dict[str, Label]:
-        """Spellings that differ in case, spaces or a full stop take the commonest among them."""
+        """Spellings that differ in case, spacing or a full stop take the commonest among them."""
         letters = [text for text in spellings if len(text) == 1]
         case_matters = len(letters) - len(set(map(str.casefold, letters))) > _MOST_LETTER_PAIRS
         groups: dict[str, list[str]] = defaultdict(list)
@@ -163,6 +166,12 @@ def _flag(text: str) -> bool | None:
     return {"true": True, "false": False}.get(text.lower())
 
 
+def _bit(text: str) -> int | None:
+    """For a column in which some rows say 1 and 0, and others true and false."""
+    number = _whole(text) if _flag(text) is None else int(text.lower() == "true")
+    return number if number in (0, 1) else None
+
+
 def _whole(text: str) -> int | None:
     """Also as 1.0, as +1, or as NumPy's 1.000e+00. A code such as 007 is no number."""
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
@@ -184,7 +193,7 @@ def _without_spelling(text: str) -> str:
     """A capital inside a word that starts without one, as in "hId", is there on purpose."""
     if (whole := _whole(text)) is not None:
         return str(whole)
-    letters = unicodedata.normalize("NFKC", text)
+    letters = _WORD_JOINER.sub(" ", unicodedata.normalize("NFKC", text))
     letters = " ".join(word if word[0].islower() else word.casefold() for word in letters.split())
     visible = (c for c in letters if c.isspace() or unicodedata.category(c) not in ("Cc", "Cf"))
     plain = " ".join("".join(visible).split()).strip("'\"")

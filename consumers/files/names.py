@@ -16,7 +16,9 @@ def folded(name: str) -> str:
 
 def check_names(names: Collection[str]) -> None:
     if len(names) > MAX_COLUMNS:
-        raise UserError(f"it has {len(names):,} columns or more, and {MAX_COLUMNS:,} can be read")
+        raise UserError(
+            f"it has {len(names):,} columns or more, and a model takes at most 5,000 attributes"
+        )
     for name, count in Counter(iter(names)).items():
         if count > 1:
             raise UserError(f"{count} columns are named {name!r}; rename them")

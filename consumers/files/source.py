@@ -20,6 +20,7 @@ from consumers.files.formats import read_tables
 from consumers.files.formats.events import with_late_labels
 from consumers.files.formats.footer import CONTEXT_ROWS, count_footer_rows, without_subtotals
 from consumers.files.formats.grid import FOOTER
+from consumers.files.formats.list_cells import with_lists
 from consumers.files.formats.scan import Scan
 from consumers.files.names import ColumnNames, check_names
 from consumers.files.notes import Notes, listing
@@ -90,7 +91,7 @@ class Source:
             if last is not None and min(len(last), len(table)) < CONTEXT_ROWS and self._is_grid:
                 table = pa.concat_tables([last, table])
             elif last is not None:
-                self._append(self._without_subtotals(last), partition)
+                self._append(self._tidied(last), partition)
             last = table
         if last is None:
             return
@@ -100,7 +101,7 @@ class Source:
             footer = count_footer_rows(last, lambda n: self._spool.column(n, earlier), decimal)
             self.scan.skipped[FOOTER] += footer
             last = last.slice(0, len(last) - footer)
-        self._append(self._without_subtotals(last), partition)
+        self._append(self._tidied(last), partition)
 
     def finish(self) -> None:
         """Call after the last part."""
@@ -122,14 +123,17 @@ class Source:
     def _is_grid(self) -> bool:
         return self.scan.header is not None and not self.scan.typed
 
-    def _without_subtotals(self, table: pa.Table) -> pa.Table:
+    def _tidied(self, table: pa.Table) -> pa.Table:
+        """A table of text without its subtotals, and with the lists that its cells spell."""
         request = self.scan.request
-        if not self._is_grid or request.labels == "unused":
+        if not self._is_grid:
             return table
-        label = ColumnNames(table.column_names).find(request.label_name)
-        kept = without_subtotals(table, label or table.column_names[-1])
+        if request.labels == "unused":
+            return with_lists(table, request, None)
+        label = ColumnNames(table.column_names).find(request.label_name) or table.column_names[-1]
+        kept = without_subtotals(table, label)
         self.scan.skipped[FOOTER] += len(table) - len(kept)
-        return kept
+        return with_lists(kept, request, label)
 
     def _append(self, table: pa.Table, partition: dict[str, str | None]) -> None:
         for name in sorted(partition.keys() - set(table.column_names)):

@@ -47,6 +47,8 @@ def _records_of_document(document: Record, envelope: str) -> list[Record]:
     wrapped = [rows for rows in lists if all(isinstance(row, dict) for row in rows)]
     if len(wrapped) == 1 and not isinstance(document.get(envelope), dict):
         return wrapped[0]
+    if len(document) > 1 and all(k.isdigit() and type(v) is dict for k, v in document.items()):
+        return list(document.values())  # as pandas writes them under their index
     by_position = (isinstance(v, dict) and all(map(str.isdigit, v)) for v in document.values())
     if document.keys() >= {"columns", "data"} or (document and all(by_position)):
         raise UserError(
