@@ -29,6 +29,7 @@ from streambayes.inputs.unknown import check_columns
 from streambayes.inputs.values import Name, as_name, tidy_category
 
 _MOST_DICTS = 1024  # rows turned into dicts at a time
+_SPARSE_SHARE = 0.05  # of numbers that are not missing, below which dicts leave out the gaps
 _WINDOW = 16_384  # rows whose categories are looked up at a time
 
 
@@ -155,12 +156,18 @@ class Table:
     def _dicts(self, rows: slice) -> list[Flat]:
         numbers = self.numbers[rows]
         single = min((each.start for each in self.vectors.values()), default=len(self.names))
-        names = [*self.names[:single], *self.vectors, *self.others]
-        cells = numbers[:, :single].T.tolist()
+        is_filled = ~np.isnan(numbers[:, :single])
+        is_sparse = np.count_nonzero(is_filled) < _SPARSE_SHARE * is_filled.size
+        dense = 0 if is_sparse else single
+        names = [*self.names[:dense], *self.vectors, *self.others]
+        cells = numbers[:, :dense].T.tolist()
         cells += [numbers[:, span].tolist() for span in self.vectors.values()]
         cells += [columns.as_list(column[rows]) for column in self.others.values()]
         by_row = zip(*cells, strict=True) if cells else [()] * len(numbers)
-        return list(map(dict, map(zip, repeat(names), by_row)))
+        dicts = list(map(dict, map(zip, repeat(names), by_row)))
+        for row, j in np.argwhere(is_filled).tolist() if is_sparse else ():
+            dicts[row][self.names[j]] = numbers.item(row, j)
+        return dicts
 
     def segments(self, learning: Vector) -> Iterator[Rows]:
         """Encode the rows. Each segment must be run before the next is taken."""

@@ -428,3 +428,12 @@ def test_dicts_with_no_known_key_are_refused_as_a_frame_is():
     assert len(model.process(misnamed).best) == 2
     for rows in ([{"b": {"c": 1}}] * 2, [{"new": 1}, {"other": 1}], [{}, {}]):
         assert len(model.predict_many(rows)) == 2
+
+
+def test_a_frame_of_mostly_gaps_teaches_what_its_rows_do():
+    rows = [
+        ({f"k{7 * i % 60}": i % 5 - 2, f"k{i % 59}": -0.5 * i, "c": "xyz"[i % 3]}, "ab"[i % 2])
+        for i in range(400)
+    ]
+    answers = prequential(sb.NaiveBayes(), rows)
+    assert_same_answers(in_one_batch(sb.NaiveBayes(), rows, pd.DataFrame), answers, 1e-9)
