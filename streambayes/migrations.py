@@ -87,10 +87,10 @@ def _add_experts(arrays: dict[str, Any], defaults: dict[str, Any]) -> None:
     cells = len(arrays["tallies.owner"])
     arrays["tags.serial"] = np.arange(1, cells + 1)
     arrays["tags.issued"] = np.array([cells])
-    arrays["mixer.weight"] = np.array([1.0, 0.0, 1.0, 0.0, 0.0])
+    arrays["panel.weight"] = np.array([1.0, 0.0, 1.0, 0.0, 0.0])
     arrays["mixer.until_fit"] = np.array([200])
     new_parts = ["linear", "columns", "ids", "tree_window", "forest", "booster", "mixer", "pending"]
-    defaults.update(dict.fromkeys([*new_parts, "rows_since_tree"]))
+    defaults.update(dict.fromkeys([*new_parts, "panel", "rows_since_tree"]))
 
 
 def _from_version_1(contents: Contents) -> Contents:

@@ -3,19 +3,23 @@
 import numpy as np
 
 from streambayes.classifiers.base import BayesClassifier
-from streambayes.classifiers.recipe import Recipe
+from streambayes.classifiers.recipe import Recipe, ScoredIf
 from streambayes.engine.fields import Vector
 from streambayes.evidence.counts import BAGS
 from streambayes.evidence.densities import STUDENT
 from streambayes.evidence.discriminant import JOINT_STUDENT
 from streambayes.evidence.neighbours import LEAST_RELEVANCE, NEIGHBOURS
-from streambayes.evidence.odds import ODDS, RECENT_ODDS
+from streambayes.evidence.odds import HISTOGRAMS, ODDS, RECENT_ODDS
 from streambayes.evidence.recent import RECENT_STUDENT
-from streambayes.experts.bayes import LONG_RUN_EXPERT, RECENT_EXPERT
+from streambayes.experts.bayes import (
+    LONG_RUN_EXPERT,
+    RECENT_EXPERT,
+    consults_long_run,
+    consults_recent,
+)
 from streambayes.experts.judging import MIXER
 from streambayes.experts.linear import LINEAR_EXPERT
-from streambayes.experts.mixer import USUAL
-from streambayes.experts.panel import LINEAR, LONG_RUN, RECENT, TREES
+from streambayes.experts.panel import LINEAR, LONG_RUN, RECENT, TREES, USUAL
 from streambayes.experts.receipts import LONGEST_RECEIPT
 from streambayes.inputs.kinds import KindsArgument
 from streambayes.inputs.schema import COUNTS, SHARED
@@ -24,15 +28,10 @@ from streambayes.trees.expert import TREE_EXPERT
 MOST_JOINT = 128
 
 _ADAPTIVE = Recipe(
-    ODDS,
-    BAGS,
-    STUDENT,
-    JOINT_STUDENT,
-    LONG_RUN_EXPERT,  # weighs the terms above
-    RECENT_ODDS,
-    RECENT_STUDENT,
-    NEIGHBOURS,
-    RECENT_EXPERT,  # weighs all the terms above
+    HISTOGRAMS,
+    # Each Bayes expert weighs all the terms before it.
+    ScoredIf(consults_long_run, ODDS, BAGS, STUDENT, JOINT_STUDENT, LONG_RUN_EXPERT),
+    ScoredIf(consults_recent, RECENT_ODDS, RECENT_STUDENT, NEIGHBOURS, RECENT_EXPERT),
     LINEAR_EXPERT,
     TREE_EXPERT,
     MIXER,
@@ -72,7 +71,7 @@ class AdaptiveBayes(BayesClassifier):
         self.counts = counts
         state = self._build(_ADAPTIVE, kinds, half_life, counts, MOST_JOINT)
         state.set_roles(_ADAPTIVE.roles)
-        state.mixer.weight[:] = USUAL
+        state.panel.weight[:] = USUAL
         state.coverage.spike = 1e3
         state.covariance.patience = 32
 
@@ -83,7 +82,7 @@ class AdaptiveBayes(BayesClassifier):
         relevance = np.maximum(state.histograms.gain[:count], 0) + LEAST_RELEVANCE
         relevance[state.histograms.gain_rows[:count] == 0] = relevance[: COUNTS + 1] = 0
         relevance /= max(relevance.sum(), 1e-9)
-        mixer = state.mixer.weight
+        mixer = state.panel.weight
         weights = mixer[LINEAR] * relevance + mixer[TREES] * state.shares_of_gain(count)
         for expert, descent in ((LONG_RUN, state.long_run_weights), (RECENT, state.recent_weights)):
             shared = descent.weight[SHARED, 1:].sum()

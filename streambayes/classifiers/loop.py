@@ -24,6 +24,7 @@ _NOTICE = "Compiling a classifier's kernels. This is needed once, and takes some
 class Kernels(NamedTuple):
     """For each hook of `Component`, one kernel that runs it for a whole recipe."""
 
+    plan: Hook
     score: Callable[[Any, None], None]
     reserve: Hook
     answer: Hook
@@ -75,7 +76,7 @@ def _fill_dict(state: State, classes: int, answer: int) -> None:
 
 
 def _row_runner(kernels: Kernels) -> Any:
-    score, reserve, answer, reweigh, learn, flush, learns_weights = kernels
+    plan, score, reserve, answer, reweigh, learn, flush, learns_weights = kernels
 
     @inlined
     def score_row(state: State, rows: Rows, i: int) -> None:
@@ -116,6 +117,7 @@ def _row_runner(kernels: Kernels) -> Any:
             step = Step(rows, i, repeat, is_asked, label, weight, 0.0)
             is_scored = is_asked or moves_weights
             _take_row(state, rows, i, not is_scored)
+            plan(state, step)
             if is_scored and not state.terms.is_current:
                 score_row(state, rows, i)
             reserve(state, step)

@@ -15,6 +15,14 @@ from streambayes.evidence.state import State
 _PRIOR = Component(row_roles=("prior",))  # term 0 of every row, which the loop itself adds
 
 
+class ScoredIf:
+    """Components that score a row only if a kernel says so, as do those that they bring along."""
+
+    def __init__(self, condition: Callable[[Any], bool], *components: Component) -> None:
+        self.condition = condition
+        self.components = components
+
+
 class Recipe:
     """Components, in the order in which they run.
 
@@ -22,9 +30,14 @@ class Recipe:
     which lets a long table go a column at a time.
     """
 
-    def __init__(self, *components: Component, is_naive: bool = False) -> None:
+    def __init__(self, *components: Component | ScoredIf, is_naive: bool = False) -> None:
         self.is_naive = is_naive
-        self.components = tuple(dict.fromkeys(_with_needs([_PRIOR, *components])))
+        self._conditions: dict[Component, Any] = {_PRIOR: None}
+        for entry in components:
+            group = entry.components if isinstance(entry, ScoredIf) else [entry]
+            for component in _with_needs(group):
+                self._conditions.setdefault(component, getattr(entry, "condition", None))
+        self.components = tuple(self._conditions)
         self.learns_more = any(each.learn or each.reweigh for each in self.components)
         self.roles = [role for each in self.components for role in _roles_of(each)]
         self.state = _joined([each.state for each in self.components])
@@ -49,6 +62,7 @@ class Recipe:
     def loop(self) -> Callable[[int, int, Any, Any], int]:
         """The compiled loop of these components."""
         kernels = Kernels(
+            plan=self._in_turn("plan"),
             score=self._scorer(),
             reserve=self._in_turn("reserve"),
             answer=self._in_turn("answer"),
@@ -68,7 +82,7 @@ class Recipe:
         role = 0
         for each in self.components:
             if each.score:
-                kernels.append(_from_role(each.score, role))
+                kernels.append(_from_role(each.score, role, self._conditions[each]))
             role += len(_roles_of(each))
         return _chained(kernels)
 
@@ -116,9 +130,14 @@ def _chained(kernels: Sequence[Any]) -> Any:
     return both
 
 
-def _from_role(score: Any, role: int) -> Any:
+def _from_role(score: Any, role: int, condition: Any) -> Any:
     @inlined
     def scorer(state: State, _: Any) -> None:
         score(state, role)
 
-    return scorer
+    @inlined
+    def scorer_if(state: State, _: Any) -> None:
+        if condition(state):
+            score(state, role)
+
+    return scorer_if if condition else scorer

@@ -13,8 +13,8 @@ Hook = Callable[[Any, Step], None]
 class Component:
     """Its blocks, its terms and its kernels. Each kernel first takes the model's whole state.
 
-    For each row the loop calls `score`, `reserve`, `answer`, `reweigh` and `learn`, in that order
-    and as far as the row needs them. Each runs for all components, in the recipe's order.
+    For each row the loop calls `plan`, `score`, `reserve`, `answer`, `reweigh` and `learn`, in that
+    order and as far as the row needs them. Each runs for all components, in the recipe's order.
     """
 
     state: type[State] = State
@@ -27,6 +27,8 @@ class Component:
     row_roles: tuple[str, ...] = ()
     """A name for each term that it may add for the row as a whole."""
 
+    plan: Hook | None = None
+    """Decides what the step needs scored. It may run twice for a step, so must learn nothing."""
     score: Callable[[Any, int], None] | None = None
     """Adds or weighs terms for `state.row`, given the number of its first role.
 

@@ -10,7 +10,7 @@ from streambayes.engine.block import Block
 from streambayes.engine.compiler import inlined, kernel
 from streambayes.engine.fields import Part, Vector, scratch
 from streambayes.evidence.component import Component
-from streambayes.evidence.odds import ODDS, OddsState
+from streambayes.evidence.odds import HISTOGRAMS, OddsState
 from streambayes.evidence.state import Step
 from streambayes.evidence.terms import Terms, add_shared_term
 from streambayes.inputs.row import Row
@@ -137,7 +137,7 @@ def _learn(state: NeighbourState, step: Step) -> None:
 
 NEIGHBOURS = Component(
     NeighbourState,
-    needs=(ODDS,),
+    needs=(HISTOGRAMS,),
     row_roles=("sharp_neighbours", "broad_neighbours", "recent_neighbours"),
     score=_score,
     learn=_learn,

@@ -45,12 +45,16 @@ class OddsState(State):
 
 
 @inlined
+def _find_bins(state: OddsState, role: int) -> None:
+    standardise(state.scales, state.row)
+    find_bins(state.histograms, state.scales.z, state.row.numbers)
+
+
+@inlined
 def _score(state: OddsState, role: int) -> None:
     row = state.row
     prior = state.prior
     counts = state.histograms
-    standardise(state.scales, row)
-    find_bins(counts, state.scales.z, row.numbers)
     add_odds(
         state.terms, row, prior, counts.bin, counts.binned, state.tallies.count, prior.unit, role
     )
@@ -77,7 +81,10 @@ def _learn(state: OddsState, step: Step) -> None:
     learn_scales(state.scales, row, step.weight)
 
 
-ODDS = Component(OddsState, attribute_roles=("bins", "category_odds"), score=_score, learn=_learn)
+HISTOGRAMS = Component(OddsState, score=_find_bins, learn=_learn)
+ODDS = Component(needs=(HISTOGRAMS,), attribute_roles=("bins", "category_odds"), score=_score)
 RECENT_ODDS = Component(
-    needs=(ODDS,), attribute_roles=("recent_bins", "recent_category_odds"), score=_score_recent
+    needs=(HISTOGRAMS,),
+    attribute_roles=("recent_bins", "recent_category_odds"),
+    score=_score_recent,
 )

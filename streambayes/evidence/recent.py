@@ -4,7 +4,7 @@ from streambayes.engine.compiler import inlined
 from streambayes.engine.fields import Part
 from streambayes.evidence.component import Component
 from streambayes.evidence.densities import Densities, add_student, fit_densities
-from streambayes.evidence.odds import ODDS, OddsState
+from streambayes.evidence.odds import HISTOGRAMS, OddsState
 from streambayes.evidence.state import Step
 from streambayes.statistics.moments import Moments, learn_moments
 
@@ -27,5 +27,9 @@ def _learn(state: RecentState, step: Step) -> None:
 
 
 RECENT_STUDENT = Component(
-    RecentState, needs=(ODDS,), attribute_roles=("recent_density",), score=_score, learn=_learn
+    RecentState,
+    needs=(HISTOGRAMS,),
+    attribute_roles=("recent_density",),
+    score=_score,
+    learn=_learn,
 )

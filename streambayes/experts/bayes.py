@@ -101,6 +101,16 @@ def _correct(
 
 
 @inlined
+def consults_long_run(state: BayesState) -> bool:
+    return state.panel.consults_long_run != 0
+
+
+@inlined
+def consults_recent(state: BayesState) -> bool:
+    return state.panel.consults_recent != 0
+
+
+@inlined
 def _score_long_run(state: BayesState, role: int) -> None:
     terms = state.terms
     _set_starts(state.role_settings, state.row)
@@ -119,7 +129,7 @@ def _score_recent(state: BayesState, role: int) -> None:
 
 @inlined
 def _reweigh_long_run(state: BayesState, step: Step) -> None:
-    if step.label < state.terms.classes:
+    if step.label < state.terms.classes and consults_long_run(state):
         expert = state.long_run_expert
         weights = state.long_run_weights
         _correct(expert, weights, state.role_settings, state.terms, step.label, step.weight)
@@ -127,7 +137,7 @@ def _reweigh_long_run(state: BayesState, step: Step) -> None:
 
 @inlined
 def _reweigh_recent(state: BayesState, step: Step) -> None:
-    if step.label < state.terms.classes:
+    if step.label < state.terms.classes and consults_recent(state):
         expert = state.recent_expert
         weights = state.recent_weights
         _correct(expert, weights, state.role_settings, state.terms, step.label, step.weight)

@@ -15,7 +15,7 @@ from streambayes.engine.block import Block
 from streambayes.engine.compiler import hot_kernel, inlined, kernel
 from streambayes.engine.fields import Array, Part, Scalar, Use, Vector, scratch
 from streambayes.evidence.component import Component
-from streambayes.evidence.odds import ODDS, OddsState
+from streambayes.evidence.odds import HISTOGRAMS, OddsState
 from streambayes.evidence.state import Step
 from streambayes.experts.alarm import Alarm, rings
 from streambayes.experts.panel import LINEAR, PanelState, give_opinion, softmax
@@ -169,4 +169,4 @@ def _learn(state: LinearState, step: Step) -> None:
         _take_step(state, step.label, step.weight)
 
 
-LINEAR_EXPERT = Component(LinearState, needs=(ODDS,), score=_score, learn=_learn)
+LINEAR_EXPERT = Component(LinearState, needs=(HISTOGRAMS,), score=_score, learn=_learn)

@@ -5,7 +5,7 @@ score(c) = w_0 ln P(c) + sum_e w_e (ln P_e(c | x) - ln P(c))
 
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from streambayes.engine.chance import Dice, uniform
 from streambayes.engine.compiler import hot_kernel, inlined, kernel
 from streambayes.engine.fields import Array, Extent, Part, Scalar, Vector, scratch
 from streambayes.engine.rings import GrowingRing, take_slot
-from streambayes.experts.panel import BASE_RATE, EXPERTS, RECENT, sampling_chance
+from streambayes.experts.panel import BASE_RATE, EXPERTS, RECENT, USUAL, sampling_chance
 from streambayes.experts.receipts import MOST_OPTIONS, OPTIONS, POOLED, option_at
 
-USUAL = (1.0, 0.35, 0.0, 0.3, 0.25)  # the weights that the ridge pulls towards
 _RIDGE = 10.0
 _LONGEST = 4096  # rows
 _SAMPLED_FROM = 1024
@@ -47,7 +46,6 @@ class Verdicts(GrowingRing):
 
 
 class Mixer(Block):
-    weight = Array(EXPERTS, stored="weight")
     verdicts = Part(Verdicts, stored="window")
     dice = Part(Dice, stored="dice")
     until_fit = Scalar(int, start=_SHORTEST_WAIT, stored="until_fit")  # rows of the window
@@ -63,10 +61,7 @@ class Mixer(Block):
     step = scratch(EXPERTS)
 
     def absorb(self, others: Sequence[Self]) -> None:
-        parts = [self, *others]
-        rows = [part.verdicts.held + 1e-9 for part in parts]
-        self.weight = np.average([part.weight for part in parts], axis=0, weights=rows)
-        self.unasked_wait = max(part.unasked_wait for part in parts)
+        self.unasked_wait = max(part.unasked_wait for part in (self, *others))
         super().absorb(others)
 
 
@@ -84,27 +79,29 @@ def _lead(receipt: Vector, option: int, right: int, expert: int) -> float:
 
 
 @inlined
-def _chance_of_keeping(mixer: Mixer, receipt: Vector, right: int) -> float:
-    if mixer.verdicts.held < _SAMPLED_FROM:
-        return 1.0
+def probability_of(receipt: Vector, right: int, weights: Any) -> float:
+    """The probability of option `right`, or 0 for none, with the experts under these weights."""
     total = 0.0
-    for option in range(int(receipt[OPTIONS])):
+    for option in range(int(receipt[OPTIONS]) if right >= 0 else 0):
         score = 0.0
         for expert in range(EXPERTS):
-            score += mixer.weight[expert] * _lead(receipt, option, right, expert)
+            score += weights[expert] * _lead(receipt, option, right, expert)
         total += math.exp(smaller(score, 30.0))
-    return sampling_chance(1 / total)
+    return 1 / total if total else 0.0
 
 
 @kernel
-def add_verdict(mixer: Mixer, receipt: Vector, right: int, weight: float, was_asked: bool) -> None:
+def add_verdict(
+    mixer: Mixer, weights: Vector, receipt: Vector, right: int, weight: float, was_asked: bool
+) -> None:
     """Offer the window a receipt whose option `right` came true."""
     mixer.unasked_wait = _ASKED_LATELY if was_asked else larger(mixer.unasked_wait - 1, 0)
     verdicts = mixer.verdicts
     options = int(receipt[OPTIONS])
     if not 2 <= options <= verdicts.options or right < 0 or (mixer.unasked_wait and not was_asked):
         return
-    chance = _chance_of_keeping(mixer, receipt, right)
+    is_sampled = verdicts.held >= _SAMPLED_FROM
+    chance = sampling_chance(probability_of(receipt, right, weights)) if is_sampled else 1.0
     if uniform(mixer.dice) >= chance:
         return
     slot = take_slot(verdicts, _LONGEST)
@@ -147,7 +144,7 @@ def _add_scaled(total: Vector, factor: float, addend: Vector, n: int) -> None:
 
 
 @kernel
-def _predict_window(mixer: Mixer) -> None:
+def _predict_window(mixer: Mixer, weights: Vector) -> None:
     """Set each option's `probability`, and the `mean` of each expert's evidence under those."""
     verdicts = mixer.verdicts
     held = verdicts.held
@@ -162,7 +159,7 @@ def _predict_window(mixer: Mixer) -> None:
         for r in range(held):
             score[r] = offset[r]
         for expert in range(EXPERTS):
-            weight = single(mixer.weight[expert])
+            weight = single(weights[expert])
             _add_scaled(score, weight, verdicts.evidence[option, expert], held)
         for r in range(held):
             top[r] = score[r] if score[r] > top[r] else top[r]
@@ -205,12 +202,12 @@ def _covariance(mixer: Mixer, first: int, second: int) -> float:
 
 
 @kernel
-def _take_newton_step(mixer: Mixer) -> None:
+def _take_newton_step(mixer: Mixer, weights: Vector) -> None:
     """Solve for the step by coordinate descent, which can keep each weight from going negative."""
     hessian = mixer.hessian
     step = mixer.step
     for expert in range(EXPERTS):
-        pull = _RIDGE * (USUAL[expert] - mixer.weight[expert])
+        pull = _RIDGE * (USUAL[expert] - weights[expert])
         mixer.gradient[expert] = pull - dot(mixer.emphasis, mixer.mean[expert], mixer.verdicts.held)
         for other in range(expert + 1):
             hessian[expert, other] = hessian[other, expert] = _covariance(mixer, expert, other)
@@ -220,18 +217,18 @@ def _take_newton_step(mixer: Mixer) -> None:
         for expert in range(EXPERTS):
             rest = mixer.gradient[expert] - dot(hessian[expert], step, EXPERTS)
             moved = step[expert] + rest / hessian[expert, expert]
-            step[expert] = larger(moved, -mixer.weight[expert])
+            step[expert] = larger(moved, -weights[expert])
     longest = 1e-9
     for expert in range(EXPERTS):
         longest = larger(abs(step[expert]), longest)
     for expert in range(EXPERTS):
-        mixer.weight[expert] += smaller(_DAMPING, _LONGEST_STEP / longest) * step[expert]
+        weights[expert] += smaller(_DAMPING, _LONGEST_STEP / longest) * step[expert]
 
 
 @inlined
-def refit_if_due(mixer: Mixer, trusts_unasked: bool) -> None:
+def refit_if_due(mixer: Mixer, weights: Vector, trusts_unasked: bool) -> None:
     if not mixer.until_fit:
         mixer.until_fit = _SHORTEST_WAIT + mixer.verdicts.held // 64
         _emphasise(mixer, trusts_unasked)
-        _predict_window(mixer)
-        _take_newton_step(mixer)
+        _predict_window(mixer, weights)
+        _take_newton_step(mixer, weights)

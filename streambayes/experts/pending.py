@@ -8,12 +8,11 @@ import math
 
 import numpy as np
 
-from streambayes.engine.arithmetic import plain
 from streambayes.engine.block import Block
 from streambayes.engine.chance import fraction_of, scramble
-from streambayes.engine.compiler import hot_kernel, kernel
+from streambayes.engine.compiler import hot_kernel, inlined, kernel
 from streambayes.engine.fields import Array, Extent, Scalar, Vector
-from streambayes.experts.receipts import HEADER, LONGEST_RECEIPT, copy_receipt, length_of
+from streambayes.experts.receipts import HEADER, LONGEST_RECEIPT, length_of
 from streambayes.inputs.row import Row
 
 _WAYS = 8  # slots in a bucket
@@ -109,7 +108,7 @@ def _find(pending: Pending, key: int) -> int:
     found = -1
     for slot in range(first, first + _WAYS):
         if pending.time[slot] and pending.key[slot] == key:
-            if key == pending.latest and pending.time[slot] == pending.now:
+            if is_latest(pending, slot):
                 return slot
             if found < 0 or pending.time[slot] < pending.time[found]:
                 found = slot
@@ -117,15 +116,15 @@ def _find(pending: Pending, key: int) -> int:
 
 
 @kernel
-def redeem(pending: Pending, row: Row, serial: Vector, receipt: Vector) -> bool:
-    """Move the receipt of the row in hand into `receipt`, if there is one.
+def find_receipt(pending: Pending, row: Row, serial: Vector) -> int:
+    """The slot of the receipt for the row in hand, or -1.
 
     Categories and words that were unknown when it was predicted are not in its key. They are the
     newest, so they are taken out of the key one by one. A row with no match that comes straight
     after the only prediction is taken to be that row, as changed by a pipeline's scaler.
     """
     if not pending.held:
-        return False
+        return -1
     key = key_of(row, serial)
     slot = _find(pending, key)
     cells = row.categories + row.bag_start[row.bags]
@@ -144,8 +143,19 @@ def redeem(pending: Pending, row: Row, serial: Vector, receipt: Vector) -> bool:
         slot = _find(pending, key)
     if slot < 0 and pending.latest and pending.held == 1:
         slot = _find(pending, pending.latest)
-    if slot < 0:
-        return False
-    pending.time[slot] = 0
-    pending.held -= 1
-    return copy_receipt(pending.receipt[slot], plain(0), pending.width, receipt)
+    return slot
+
+
+@inlined
+def is_latest(pending: Pending, slot: int) -> bool:
+    """Whether nothing was predicted or learned since this receipt was given."""
+    return pending.latest != 0 and pending.time[slot] == pending.now
+
+
+@inlined
+def release(pending: Pending, slot: int) -> None:
+    """Note that a row is learned, whose receipt was in `slot`, or -1."""
+    pending.latest = 0
+    if slot >= 0:
+        pending.time[slot] = 0
+        pending.held -= 1

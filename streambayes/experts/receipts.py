@@ -17,7 +17,7 @@ import numpy as np
 from streambayes.engine.arithmetic import TINY, log, rough_exp
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import hot_kernel, kernel
-from streambayes.engine.fields import Vector, scratch
+from streambayes.engine.fields import Scalar, Use, Vector, scratch
 from streambayes.experts.panel import EXPERTS, Panel
 from streambayes.trees.columns import MOST_DERIVED, RECENT_ODDS, SHARE, Columns
 
@@ -25,12 +25,14 @@ OPTIONS, COLUMNS, POOLED = range(3)
 HEADER = 3
 MOST_OPTIONS = 12
 OTHERS = -1
+NEVER, JUST_NOW, EARLIER = range(3)
 LONGEST_RECEIPT = HEADER + MOST_OPTIONS * (1 + EXPERTS) + 2 * MOST_DERIVED
 
 
 class Desk(Block):
     receipt = scratch(LONGEST_RECEIPT, dtype=np.float32)  # of the row in hand
-    was_asked = scratch(1, dtype=np.int64)  # an array, since it must outlast a resize
+    asked = Scalar(int, Use.SETTING)  # when it was predicted; this outlasts a resize
+    slot = Scalar(int, Use.SCRATCH)  # of its pending receipt, or -1
     is_listed = scratch("classes", dtype=np.int8)
 
 

@@ -138,10 +138,10 @@ def replace_tree(
     log_shares: Vector,
     classes: int,
     unit: float,
+    haste: float,
 ) -> None:
-    """Needs two classes, a column and a row."""
-    if not forest.is_summed:
-        sum_window(forest, window, classes)
+    """`haste` multiplies the learning rate. Needs two classes, a column and a row."""
+    sum_window(forest, window, classes)
     t = free_slot(forest, window, classes, STANDING)
     for c in range(classes):
         booster.offset[c] = log_shares[c]
@@ -153,5 +153,5 @@ def replace_tree(
     rate = _RATE / 2 if classes == 2 else _RATE * math.sqrt(classes / LANES)
     for c in range(classes):
         _differentiate(booster, forest, window, c)
-        _set_values(booster, forest, t, c, rate)
-    add_tree(forest, t, window.held, classes, plain(1))
+        _set_values(booster, forest, t, c, haste * rate)
+    add_tree(forest, t, plain(0), window.held, classes, plain(1))

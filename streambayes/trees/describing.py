@@ -21,7 +21,6 @@ from streambayes.trees.columns import (
     Columns,
     add_column,
     column_of,
-    fill_columns,
 )
 from streambayes.trees.ids import Ids, deviations, learn_id, seek_partners
 from streambayes.trees.window import Window
@@ -65,10 +64,9 @@ def _total(counts: Vector, classes: int) -> float:
 
 
 @kernel
-def describe_row(state: ColumnState) -> None:
-    """Set `columns.value`. Trees see only the order of values, so none needs a logarithm."""
+def describe_ids(state: ColumnState) -> None:
+    """Set the derived columns. Trees see only the order of values, so none needs a logarithm."""
     columns = state.columns
-    fill_columns(columns, state.tags, state.row)
     if not columns.derived:
         return
     ids = state.ids

@@ -6,24 +6,26 @@ from typing import Self
 
 import numpy as np
 
-from streambayes.engine.arithmetic import larger
+from streambayes.engine.arithmetic import larger, smaller
 from streambayes.engine.chance import uniform
-from streambayes.engine.compiler import inlined
+from streambayes.engine.compiler import inlined, kernel
 from streambayes.engine.fields import Part, Scalar, Vector, scratch
-from streambayes.evidence import odds
 from streambayes.evidence.component import Component
+from streambayes.evidence.odds import HISTOGRAMS
 from streambayes.evidence.state import Step
-from streambayes.experts.panel import TREES, PanelState, give_opinion, sampling_chance, softmax
+from streambayes.experts.panel import TREES, PanelState, give_opinion, is_idle, sampling_chance
 from streambayes.statistics.tags import LARGEST_TAG, TAGS
 from streambayes.trees.boosting import Booster, replace_tree
-from streambayes.trees.columns import CATEGORY, make_room
-from streambayes.trees.describing import ColumnState, add_columns, describe_row, learn_ids
-from streambayes.trees.forest import Forest, sum_trees
+from streambayes.trees.columns import CATEGORY, fill_columns, make_room
+from streambayes.trees.describing import ColumnState, add_columns, describe_ids, learn_ids
+from streambayes.trees.forest import ALL_ROWS, Forest, sum_trees
 from streambayes.trees.window import LONGEST, push_row
 
 _FEWEST_ROWS = 20
 _SAMPLED_FROM = 8192  # rows in the window
 _PACE = 128  # rows for each tree, with a full window and few classes
+_IDLE_PACE = 4.0
+_MOST_HASTE = 2.0  # trees to which the mixer gives more than 1 are too timid, and learn faster
 _EASY_ROW = 0.25  # what a row counts at least towards the next tree
 
 
@@ -32,7 +34,13 @@ class TreeState(ColumnState, PanelState):
     booster = Part(Booster, stored="booster")
     rows_since_tree = Scalar(float, stored="rows_since_tree")
     tree_score = scratch("classes")
-    tree_probability = scratch("classes")
+    _summed: Vector | None = None  # the array that the forest's totals were last kept in
+
+    def cover(self, joint: list[int]) -> None:
+        super().cover(joint)
+        if self.forest.totals is not self._summed:
+            self.forest.unsummed = ALL_ROWS
+            self._summed = self.forest.totals
 
     def absorb(self, others: Sequence[Self]) -> None:
         """Bring the others' columns and serial numbers into line with ours, then average."""
@@ -89,52 +97,52 @@ class TreeState(ColumnState, PanelState):
 
 
 @inlined
-def _sum_scores(state: TreeState, classes: int) -> None:
-    sum_trees(state.forest, state.columns.value, classes)
-    for c in range(classes):
-        state.tree_score[c] = state.prior.log_share[c] + state.forest.total[c]
-
-
-@inlined
 def _score(state: TreeState, role: int) -> None:
-    describe_row(state)
-    _sum_scores(state, state.prior.known)
-    give_opinion(state.panel, TREES, state.tree_score, state.prior.known)
+    fill_columns(state.columns, state.tags, state.row)
+    if not state.panel.is_recalled:
+        classes = state.prior.known
+        describe_ids(state)
+        sum_trees(state.forest, state.columns.value, classes)
+        for c in range(classes):
+            state.tree_score[c] = state.prior.log_share[c] + state.forest.total[c]
+        give_opinion(state.panel, TREES, state.tree_score, classes)
 
 
 @inlined
 def _offer_row(state: TreeState, step: Step) -> int:
     """Returns the slot that the row in hand takes in the window, or -1."""
-    classes = state.terms.classes
-    window = state.window
-    if state.columns.derived:  # a receipt may have put them back as they were
-        _sum_scores(state, classes)
-    softmax(state.tree_score, classes, state.tree_probability)
-    is_sampled = window.held >= _SAMPLED_FROM
-    chance = sampling_chance(state.tree_probability[step.label]) if is_sampled else 1.0
+    is_sampled = state.window.held >= _SAMPLED_FROM
+    chance = sampling_chance(state.panel.tree_probability) if is_sampled else 1.0
     state.rows_since_tree += larger(chance, _EASY_ROW)
     if is_sampled and uniform(state.booster.dice) >= chance:
         return -1
-    slot = push_row(window, state.columns, classes, step.label, step.amount / chance)
-    for c in range(classes):
-        state.forest.totals[c, slot] = state.forest.total[c]
-    return slot
+    state.forest.unsummed += 1
+    classes = state.terms.classes
+    return push_row(state.window, state.columns, classes, step.label, step.amount / chance)
 
 
 @inlined
-def _learn(state: TreeState, step: Step) -> None:
+def _is_tree_due(state: TreeState) -> bool:
+    """The wait grows as a tree's cost does, so that each row pays about the same."""
+    held = state.window.held
     classes = state.terms.classes
+    wait = _PACE * (0.05 + held / LONGEST) * (0.9 + classes / 20)
+    if is_idle(state.panel, TREES):
+        wait *= _IDLE_PACE
+    return classes > 1 and held >= _FEWEST_ROWS and state.rows_since_tree >= wait
+
+
+@kernel
+def _learn(state: TreeState, step: Step) -> None:
     slot = -1
     columns = state.columns.count
     add_columns(state)
-    if step.label >= classes:
-        state.forest.is_summed = 0
+    if step.label >= state.terms.classes:
+        state.forest.unsummed = ALL_ROWS
     elif 0 < columns == state.columns.count:  # else the row would seem to lack the new columns
         slot = _offer_row(state, step)
     learn_ids(state, step.label, step.weight, slot)
-    held = state.window.held
-    due = _PACE * (0.05 + held / LONGEST) * (0.9 + classes / 20)
-    if slot >= 0 and classes > 1 and held >= _FEWEST_ROWS and state.rows_since_tree >= due:
+    if slot >= 0 and _is_tree_due(state):
         state.rows_since_tree = 0.0
         replace_tree(
             state.booster,
@@ -142,10 +150,11 @@ def _learn(state: TreeState, step: Step) -> None:
             state.window,
             state.columns,
             state.prior.log_share,
-            classes,
+            state.terms.classes,
             state.prior.unit,
+            smaller(larger(state.panel.weight[TREES], 1.0), _MOST_HASTE),
         )
     make_room(state.columns)
 
 
-TREE_EXPERT = Component(TreeState, needs=(odds.ODDS, TAGS), score=_score, learn=_learn)
+TREE_EXPERT = Component(TreeState, needs=(HISTOGRAMS, TAGS), score=_score, learn=_learn)

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from streambayes.engine.arithmetic import plain
+from streambayes.engine.arithmetic import larger, plain, smaller
 from streambayes.engine.block import Block
 from streambayes.engine.compiler import hot_kernel, inlined, kernel
 from streambayes.engine.fields import Array, Extent, Scalar, Use, Vector, scratch
@@ -19,8 +19,9 @@ from streambayes.trees.window import Window
 STEP = 1 / 4096
 LEAVES = 32
 NODES = 2 * LEAVES - 1
-DEEPEST = 10
+DEEPEST = 8
 OUTSIDE, INSIDE, MISSING = range(3)  # the ways out of a node
+ALL_ROWS = 2**40
 MOST_TREES = 256  # after a merge
 
 
@@ -41,7 +42,7 @@ class Forest(Block):
 
     reached = scratch("trees", dtype=np.int8)
     total = scratch("classes", dtype=np.float32)  # for the row in hand
-    is_summed = Scalar(int, Use.SCRATCH)  # whether `totals` holds
+    unsummed = Scalar(int, Use.SETTING)  # how many of the newest rows `totals` lacks
     totals = scratch("classes", "tree_rows", dtype=np.float32)  # for each row of the window
     node = scratch("tree_rows", dtype=np.int8)  # that each row of the window reaches in one tree
 
@@ -67,6 +68,9 @@ class Forest(Block):
         self.number = np.argsort(np.argsort(age, kind="stable"))
         self.count = self.grown = len(scale)
         self.room = len(scale) + 1
+
+    def recount(self) -> None:
+        self.unsummed = ALL_ROWS
 
     def is_consistent(self) -> bool:
         stays_inside = self.child.max() < NODES and self.depth.max() <= DEEPEST
@@ -103,44 +107,47 @@ def sum_trees(forest: Forest, values: Vector, classes: int) -> None:
 
 
 @kernel
-def walk_window(forest: Forest, t: int, window: Window) -> None:
-    """Set `node` to where each row of the window ends in tree `t`."""
+def _walk(forest: Forest, t: int, window: Window, first: int, end: int) -> None:
+    """Set `node` to where these rows of the window end in tree `t`."""
     nodes = forest.node
     column = forest.column[t]
     low = forest.low[t]
     high = forest.high[t]
     child = forest.child[t]
     values = window.value
-    held = window.held
-    for r in range(held):
+    for r in range(first, end):
         nodes[r] = 0
     for _ in range(forest.depth[t]):
-        for r in range(held):
+        for r in range(first, end):
             node = nodes[r]
             nodes[r] = child[node, _way_out(values[column[node], r], low[node], high[node])]
 
 
 @kernel
-def add_tree(forest: Forest, t: int, rows: int, classes: int, sign: int) -> None:
+def add_tree(forest: Forest, t: int, first: int, end: int, classes: int, sign: int) -> None:
     """Add tree `t` to `totals`, or take it out, given each row's `node` in it."""
     nodes = forest.node
     value = forest.value[t]
     for c in range(classes):
         totals = forest.totals[c]
-        for r in range(rows):
+        for r in range(first, end):
             totals[r] += np.float32(sign) * value[nodes[r], c]
 
 
 @inlined
 def sum_window(forest: Forest, window: Window, classes: int) -> None:
-    """Work out `totals` afresh."""
-    for c in range(classes):
-        for r in range(window.held):
-            forest.totals[c, r] = 0
-    for t in range(forest.count):
-        walk_window(forest, t, window)
-        add_tree(forest, t, window.held, classes, plain(1))
-    forest.is_summed = 1
+    """Bring `totals` up to date. The newest rows lie before `next`, and then before `held`."""
+    unsummed = smaller(forest.unsummed, window.held)
+    for end in (window.next, window.held):
+        first = larger(end - unsummed, 0)
+        unsummed -= end - first
+        for c in range(classes):
+            for r in range(first, end):
+                forest.totals[c, r] = 0
+        for t in range(forest.count):
+            _walk(forest, t, window, first, end)
+            add_tree(forest, t, first, end, classes, plain(1))
+    forest.unsummed = 0
 
 
 @inlined
@@ -155,8 +162,8 @@ def free_slot(forest: Forest, window: Window, classes: int, most: int) -> int:
                 oldest = t
         if oldest < 0 or standing + 1 <= most + 1e-9:
             break
-        walk_window(forest, oldest, window)
-        add_tree(forest, oldest, window.held, classes, plain(-1))
+        _walk(forest, oldest, window, plain(0), window.held)
+        add_tree(forest, oldest, plain(0), window.held, classes, plain(-1))
         forest.share[oldest] = 0.0
         forest.depth[oldest] = 0
         for node in range(NODES):
