@@ -88,3 +88,24 @@ def assert_same_answers(ours, theirs, tolerance=1e-9):
 def assert_agree(model, other, rows, tolerance=1e-9):
     answers = [[m.predict_proba_one(x) for x, _ in rows] for m in (model, other)]
     assert_same_answers(*answers, tolerance)
+
+
+def late(model, X, y, delay, step=50, with_receipts=False):
+    """Each row's probabilities by class, when its label is learned `delay` rows after it."""
+    answers, receipts, learned = [], [], 0
+    for first in range(0, len(X), step):
+        due = slice(learned, max(first - delay, 0))
+        learned = due.stop
+        model.process(X[due], y[due], False, receipts=receipts[due] if with_receipts else None)
+        rows = X[first : first + step]
+        found = model.process(rows, receipts=[None] * len(rows) if with_receipts else None)
+        receipts += found.receipts or []
+        answers += [dict(zip(found.classes, p, strict=True)) for p in found.probabilities.tolist()]
+    return answers
+
+
+def skill(answers, y):
+    """The share of a constant answer's log loss that `answers` save."""
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    loss = -np.mean([np.log(max(p.get(c, 0), 1e-6)) for p, c in zip(answers, y, strict=True)])
+    return 1 + loss / (shares @ np.log(shares))
