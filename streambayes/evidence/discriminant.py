@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from streambayes.engine.compiler import inlined
+from streambayes.engine.compiler import inlined, kernel
 from streambayes.engine.fields import Part
 from streambayes.evidence.component import Component
 from streambayes.evidence.densities import DENSITIES, NORMAL, DensityState
@@ -88,7 +88,7 @@ class StudentState(CovarianceState):
     pooled = Part(Ellipsoids, tied=1)
 
 
-@inlined
+@kernel
 def _score_student(state: StudentState, role: int) -> None:
     covariance = state.covariance
     classes = state.prior.known

@@ -69,7 +69,7 @@ def _set_starts(settings: RoleSettings, row: Row) -> None:
         settings.start[role] = settings.fixed_start[role] + damped * settings.is_damped[role]
 
 
-@inlined
+@kernel
 def _consult(expert: BayesExpert, weights: Descent, settings: RoleSettings, terms: Terms) -> None:
     """Leaves the expert's scores in `terms`."""
     weigh_by_descent(weights, terms, settings.start)
@@ -79,7 +79,7 @@ def _consult(expert: BayesExpert, weights: Descent, settings: RoleSettings, term
         expert.probability[c] = terms.probability[c]
 
 
-@inlined
+@kernel
 def _correct(
     expert: BayesExpert,
     weights: Descent,
@@ -110,7 +110,7 @@ def consults_recent(state: BayesState) -> bool:
     return state.panel.consults_recent != 0
 
 
-@inlined
+@kernel
 def _score_long_run(state: BayesState, role: int) -> None:
     terms = state.terms
     _set_starts(state.role_settings, state.row)

@@ -53,7 +53,7 @@ class MixerState(ColumnState, NeighbourState, PanelState):
     desk = Part(Desk)
 
 
-@inlined
+@kernel
 def _fetch(state: MixerState, step: Step) -> int:
     """When a labelled row was predicted. If that was earlier, its receipt is put on the desk."""
     rows = step.rows
@@ -118,7 +118,7 @@ def _score(state: MixerState, role: int) -> None:
             terms.evidence[c, k] = evidence_of(opinion[expert, c], opinion[BASE_RATE, c], expert)
 
 
-@inlined
+@kernel
 def _reserve(state: MixerState, step: Step) -> None:
     options = smaller(state.prior.known, MOST_OPTIONS)
     verdicts = state.mixer.verdicts
@@ -135,7 +135,7 @@ def _write(state: MixerState) -> None:
     write_receipt(state.desk, state.panel, terms.score, tags, terms.classes, state.columns)
 
 
-@inlined
+@kernel
 def _answer(state: MixerState, step: Step) -> None:
     rows = step.rows
     receipt = state.desk.receipt

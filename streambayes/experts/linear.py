@@ -132,7 +132,7 @@ def _visit_row(state: LinearState, task: int) -> None:
         _visit(linear, linear.cell_mean[cell], linear.cell_precision[cell], x, task)
 
 
-@inlined
+@kernel
 def _score(state: LinearState, role: int) -> None:
     linear = state.linear
     linear.classes = state.prior.known
@@ -142,7 +142,7 @@ def _score(state: LinearState, role: int) -> None:
     give_opinion(state.panel, LINEAR, linear.score, linear.classes)
 
 
-@inlined
+@kernel
 def _take_step(state: LinearState, label: int, weight: float) -> None:
     linear = state.linear
     classes = linear.classes

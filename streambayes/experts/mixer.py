@@ -25,6 +25,7 @@ _OLDEST = 0.1  # the weight of the window's oldest row, against the newest's
 _SHORTEST_WAIT = 4
 _DAMPING = 0.7
 _LONGEST_STEP = 0.3
+_LEAST_WEIGHT = 1e-4
 _ABSENT = -1e4
 _ASKED_LATELY = 1000  # labels
 _ENOUGH_ASKED = 50.0  # rows, at which those that were never asked count half
@@ -78,7 +79,7 @@ def _lead(receipt: Vector, option: int, right: int, expert: int) -> float:
     return evidence_of(opinion, receipt[ours + BASE_RATE] - receipt[theirs + BASE_RATE], expert)
 
 
-@inlined
+@kernel
 def probability_of(receipt: Vector, right: int, weights: Any) -> float:
     """The probability of option `right`, or 0 for none, with the experts under these weights."""
     total = 0.0
@@ -183,7 +184,7 @@ def _predict_window(mixer: Mixer, weights: Vector) -> None:
                 mean[r] += probability[r] * evidence[r]
 
 
-@inlined
+@kernel
 def _covariance(mixer: Mixer, first: int, second: int) -> float:
     """The summed covariance of two experts' evidence, which is an entry of the Hessian."""
     verdicts = mixer.verdicts
@@ -222,10 +223,11 @@ def _take_newton_step(mixer: Mixer, weights: Vector) -> None:
     for expert in range(EXPERTS):
         longest = larger(abs(step[expert]), longest)
     for expert in range(EXPERTS):
-        weights[expert] += smaller(_DAMPING, _LONGEST_STEP / longest) * step[expert]
+        weight = weights[expert] + smaller(_DAMPING, _LONGEST_STEP / longest) * step[expert]
+        weights[expert] = weight if weight > _LEAST_WEIGHT else 0.0
 
 
-@inlined
+@kernel
 def refit_if_due(mixer: Mixer, weights: Vector, trusts_unasked: bool) -> None:
     if not mixer.until_fit:
         mixer.until_fit = _SHORTEST_WAIT + mixer.verdicts.held // 64

@@ -7,7 +7,7 @@ import numpy as np
 from streambayes.engine.arithmetic import TINY, log, smaller
 from streambayes.engine.block import Block
 from streambayes.engine.chance import Dice, below, uniform
-from streambayes.engine.compiler import inlined, kernel
+from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Array, Scalar, Use, Vector, scratch
 from streambayes.trees.columns import CATEGORY, Columns
 from streambayes.trees.window import Window
@@ -118,7 +118,7 @@ def _pack(
             packed[r] |= np.int64(found) << shift
 
 
-@inlined
+@kernel
 def bin_window(bins: Bins, columns: Columns, window: Window, error: Vector, dice: Dice) -> None:
     rows = window.held
     _pick_columns(bins, columns, dice)

@@ -7,7 +7,7 @@ import numpy as np
 from streambayes.engine.arithmetic import larger, plain, rough_exp, smaller
 from streambayes.engine.block import Block
 from streambayes.engine.chance import Dice, below
-from streambayes.engine.compiler import inlined, kernel
+from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Part, Vector, scratch
 from streambayes.trees.binning import Bins, bin_window
 from streambayes.trees.columns import Columns
@@ -86,7 +86,7 @@ def _differentiate(booster: Booster, forest: Forest, window: Window, c: int) -> 
         curvature[r] = weight[r] * p * (np.float32(1) - p)
 
 
-@inlined
+@kernel
 def _set_slopes(booster: Booster, forest: Forest, window: Window, classes: int) -> None:
     """Choose the classes that the tree's shape is to serve. Of two, either tells all."""
     lanes = 1 if classes == 2 else LANES

@@ -132,7 +132,7 @@ def add_columns(state: ColumnState) -> None:
                 add_column(columns, a, measure, plain(-1), 0.0)
 
 
-@inlined
+@kernel
 def learn_ids(state: ColumnState, label: int, weight: float, slot: int) -> None:
     """Learn the ids of the row in hand, which took `slot` of the window, or -1."""
     columns = state.columns

@@ -8,7 +8,7 @@ import numpy as np
 
 from streambayes.engine.arithmetic import larger, smaller
 from streambayes.engine.chance import uniform
-from streambayes.engine.compiler import inlined, kernel
+from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Part, Scalar, Vector, scratch
 from streambayes.evidence.component import Component
 from streambayes.evidence.odds import HISTOGRAMS
@@ -96,7 +96,7 @@ class TreeState(ColumnState, PanelState):
         forest.column = np.maximum(column, 0)
 
 
-@inlined
+@kernel
 def _score(state: TreeState, role: int) -> None:
     fill_columns(state.columns, state.tags, state.row)
     if not state.panel.is_recalled:
@@ -108,7 +108,7 @@ def _score(state: TreeState, role: int) -> None:
         give_opinion(state.panel, TREES, state.tree_score, classes)
 
 
-@inlined
+@kernel
 def _offer_row(state: TreeState, step: Step) -> int:
     """Returns the slot that the row in hand takes in the window, or -1."""
     is_sampled = state.window.held >= _SAMPLED_FROM
@@ -121,7 +121,7 @@ def _offer_row(state: TreeState, step: Step) -> int:
     return push_row(state.window, state.columns, classes, step.label, step.amount / chance)
 
 
-@inlined
+@kernel
 def _is_tree_due(state: TreeState) -> bool:
     """The wait grows as a tree's cost does, so that each row pays about the same."""
     held = state.window.held

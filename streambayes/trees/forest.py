@@ -12,7 +12,7 @@ import numpy as np
 
 from streambayes.engine.arithmetic import larger, plain, smaller
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import hot_kernel, inlined, kernel
+from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Array, Extent, Scalar, Use, Vector, scratch
 from streambayes.trees.window import Window
 
@@ -134,7 +134,7 @@ def add_tree(forest: Forest, t: int, first: int, end: int, classes: int, sign: i
             totals[r] += np.float32(sign) * value[nodes[r], c]
 
 
-@inlined
+@kernel
 def sum_window(forest: Forest, window: Window, classes: int) -> None:
     """Bring `totals` up to date. The newest rows lie before `next`, and then before `held`."""
     unsummed = smaller(forest.unsummed, window.held)
@@ -150,7 +150,7 @@ def sum_window(forest: Forest, window: Window, classes: int) -> None:
     forest.unsummed = 0
 
 
-@inlined
+@kernel
 def free_slot(forest: Forest, window: Window, classes: int, most: int) -> int:
     """Fell the oldest trees until a new one makes at most `most`, and return a slot for it."""
     while True:

@@ -12,7 +12,7 @@ import numpy as np
 
 from streambayes.engine.arithmetic import TINY, plain
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import inlined, kernel
+from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Array, Scalar, Vector
 from streambayes.statistics.moments import pool, welford
 from streambayes.trees.columns import NUMBER, UNUSUAL, Columns, add_column, column_of
@@ -106,7 +106,7 @@ def learn_id(ids: Ids, columns: Columns, a: int, cell: int, is_rare: bool, weigh
             )
 
 
-@inlined
+@kernel
 def _offer(ids: Ids, columns: Columns, owner: Vector, cells: int, own: int, number: int) -> None:
     """Make the column `number` a partner of the id column `own`, if it beats the weakest."""
     a = columns.attribute[own]

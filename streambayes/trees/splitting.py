@@ -9,7 +9,7 @@ import numpy as np
 
 from streambayes.engine.arithmetic import add_four, larger, plain, single
 from streambayes.engine.block import Block
-from streambayes.engine.compiler import hot_kernel, inlined, kernel
+from streambayes.engine.compiler import hot_kernel, kernel
 from streambayes.engine.fields import Extent, Scalar, Use, scratch
 from streambayes.trees.binning import BINS, MOST_PICKS, Bins, credit_split
 from streambayes.trees.forest import DEEPEST, INSIDE, LEAVES, MISSING, NODES, OUTSIDE, Forest
@@ -19,6 +19,7 @@ CURVATURE = LANES
 RIDGE = single(2.0)
 _LEAST_CURVATURE = np.float32(0.7)  # of a leaf
 _LEAST_GAIN = 2.0
+_BOLD_NODES = 3  # the first two splits need no gain, since an interaction may show only below
 
 
 class Splits(Block):
@@ -160,7 +161,7 @@ def _write_test(splits: Splits, bins: Bins, node: int, forest: Forest, t: int) -
     forest.high[t, node] = cut if bins.is_category[pick] else math.inf
 
 
-@inlined
+@kernel
 def _split(splits: Splits, bins: Bins, node: int, forest: Forest, t: int) -> None:
     middle, has_missing = _partition(splits, bins, node)
     start = int(splits.start[node])
@@ -192,7 +193,7 @@ def _split(splits: Splits, bins: Bins, node: int, forest: Forest, t: int) -> Non
     _find_split(splits, bins, inside)
 
 
-@inlined
+@kernel
 def grow_shape(splits: Splits, bins: Bins, rows: int, forest: Forest, t: int) -> None:
     """Write the tests of tree `t`, from `slopes` and the binned window."""
     for r in range(rows):
@@ -209,7 +210,7 @@ def grow_shape(splits: Splits, bins: Bins, rows: int, forest: Forest, t: int) ->
         for node in range(splits.nodes):
             if splits.gain[node] > splits.gain[best]:
                 best = node
-        if not splits.gain[best] > _LEAST_GAIN:
+        if not splits.gain[best] > (_LEAST_GAIN if splits.nodes > _BOLD_NODES else 0.0):
             break
         _split(splits, bins, best, forest, t)
     if rows > 8 * splits.most_leaves and splits.most_leaves < LEAVES:

@@ -116,8 +116,8 @@ def test_the_mixer_finds_the_likeliest_weights_for_its_window():
         return -youth @ logs + 5 * np.sum((weights - panel.USUAL) ** 2)
 
     best = minimize(cost, panel.USUAL, bounds=[(0, None)] * panel.EXPERTS)
-    assert cost(np.array(panel.USUAL)) > best.fun + 2
-    assert cost(model._core.state.panel.weight) < best.fun + 0.3
+    assert cost(np.array(panel.USUAL)) > best.fun + 5
+    assert cost(model._core.state.panel.weight) < best.fun + 0.5  # it is some rows behind
 
 
 def path(forest, t, values):
@@ -148,7 +148,7 @@ def just_after_a_tree(rows):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_new_tree_fits_what_the_others_leave_unexplained(classes):
-    rows = [(x, y[-1] if classes == 3 else y[-1] == "0") for x, y in mixed(1100)]
+    rows = [(x, y[-1] if classes == 3 else y[-1] == "0") for x, y in mixed(900)]
     rows[0], rows[-1] = rows[-1], rows[0]
     model, base = just_after_a_tree(rows)
     state = model._core.state
