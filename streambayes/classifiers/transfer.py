@@ -27,6 +27,7 @@ def absorb(core: Core, others: Sequence[Core]) -> None:
     core.state.absorb([each.state for each in others])
     schema.resolve_kinds(core.state.coverage.uses, core.state.coverage.cell_uses)
     core.adopt(schema)
+    core.flush()
     pruning.shed_classes(core)
     core.end_learning()
 

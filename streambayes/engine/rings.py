@@ -42,12 +42,18 @@ class GrowingRing(Block):
     held = Scalar(int, stored="held")
     next = Scalar(int, stored="next")  # the slot of the next row
 
+    def longest(self) -> int:
+        """The size to which a merge may double it."""
+        return self.size
+
     def absorb(self, others: Sequence[Self]) -> None:
         """Keep the newest rows of all, taken in turn."""
         parts = [self, *others]
+        while self.size <= sum(part.held for part in parts) and 2 * self.size <= self.longest():
+            self.size *= 2
         ring, place = interleave([part.held for part in parts], self.size)
         arrays = [f for f in self.fields.values() if isinstance(f, Array) and f.use is Use.STATE]
-        merged = [field.blank(field.__get__(self).shape) for field in arrays]
+        merged = [field.blank((*field.__get__(self).shape[:-1], self.size)) for field in arrays]
         for number, part in enumerate(parts):
             slots = np.flatnonzero(ring == number)
             sources = (part.next + place[slots]) % max(part.held, 1)

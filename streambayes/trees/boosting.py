@@ -24,7 +24,6 @@ from streambayes.trees.forest import (
 from streambayes.trees.splitting import CURVATURE, LANES, RIDGE, Splits, grow_shape
 from streambayes.trees.window import Window
 
-STANDING = 64  # trees
 _RATE = 0.16
 _LONGEST_STEP = 1.6
 
@@ -142,7 +141,7 @@ def replace_tree(
 ) -> None:
     """`haste` multiplies the learning rate. Needs two classes, a column and a row."""
     sum_window(forest, window, classes)
-    t = free_slot(forest, window, classes, STANDING)
+    t = free_slot(forest, window, classes)
     for c in range(classes):
         booster.offset[c] = log_shares[c]
     _normalise(booster, forest, window, classes, unit)

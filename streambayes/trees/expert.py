@@ -1,24 +1,25 @@
 """The trees as an expert: their answer, which rows they learn from, and how fast they grow."""
 
-import math
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
-from streambayes.engine.arithmetic import larger, smaller
+from streambayes.engine.arithmetic import TINY, larger, smaller
 from streambayes.engine.chance import uniform
-from streambayes.engine.compiler import kernel
-from streambayes.engine.fields import Part, Scalar, Vector, scratch
+from streambayes.engine.compiler import inlined, kernel
+from streambayes.engine.fields import Part, Scalar, Use, Vector, scratch
 from streambayes.evidence.component import Component
 from streambayes.evidence.odds import HISTOGRAMS
 from streambayes.evidence.state import Step
+from streambayes.evidence.terms import start_terms
 from streambayes.experts.panel import TREES, PanelState, give_opinion, is_idle, sampling_chance
-from streambayes.statistics.tags import LARGEST_TAG, TAGS
+from streambayes.statistics.tags import TAGS
 from streambayes.trees.boosting import Booster, replace_tree
-from streambayes.trees.columns import CATEGORY, fill_columns, make_room
+from streambayes.trees.columns import fill_columns, make_room
 from streambayes.trees.describing import ColumnState, add_columns, describe_ids, learn_ids
-from streambayes.trees.forest import ALL_ROWS, Forest, sum_trees
+from streambayes.trees.forest import ALL_ROWS, LEAVES, STANDING, Forest, sum_trees
+from streambayes.trees.merging import move_columns, renumber_categories
 from streambayes.trees.window import LONGEST, push_row
 
 _FEWEST_ROWS = 20
@@ -26,6 +27,7 @@ _SAMPLED_FROM = 8192  # rows in the window
 _PACE = 128  # rows for each tree, with a full window and few classes
 _IDLE_PACE = 4.0
 _MOST_HASTE = 2.0  # trees to which the mixer gives more than 1 are too timid, and learn faster
+_REGROWTH = 4 / 3  # so that four equal parts get a whole new forest
 _EASY_ROW = 0.25  # what a row counts at least towards the next tree
 
 
@@ -33,6 +35,7 @@ class TreeState(ColumnState, PanelState):
     forest = Part(Forest, stored="forest")
     booster = Part(Booster, stored="booster")
     rows_since_tree = Scalar(float, stored="rows_since_tree")
+    trees_owed = Scalar(int, Use.SETTING)  # after a merge
     tree_score = scratch("classes")
     _summed: Vector | None = None  # the array that the forest's totals were last kept in
 
@@ -43,57 +46,33 @@ class TreeState(ColumnState, PanelState):
             self._summed = self.forest.totals
 
     def absorb(self, others: Sequence[Self]) -> None:
-        """Bring the others' columns and serial numbers into line with ours, then average."""
+        """Pool the windows, and keep the weightiest part's trees.
+
+        As many of those as the other parts outweigh are then grown again on the pooled window.
+        """
         self.tags.absorb([other.tags for other in others])
         moves = self.columns.unite([other.columns for other in others])
-        owner = np.max([part.tallies.owner for part in (self, *others)], axis=0)
+        parts = [self, *others]
+        owner = np.max([part.tallies.owner for part in parts], axis=0)
         for other, move in zip(others, moves, strict=True):
-            other._renumber_categories(self.tags.serial)
-            other._move_columns(move, self.columns.origin)
+            renumber_categories(other.window, other.forest, other.columns, other.tags, self.tags)
+            move_columns(other.window, other.forest, other.columns, move, self.columns)
             self.ids.pool_usual(other.ids, owner)
-        if others:
-            parts = [self, *others]
-            weights = [float(part.window.weight.sum()) for part in parts]
-            self.forest.average([part.forest for part in parts], weights)
+        weights = np.array([part.window.weight.sum() for part in parts]) + TINY
+        self.forest.adopt(parts[weights.argmax()].forest)
         super().absorb(others)
+        if self.window.held >= _FEWEST_ROWS:
+            unseen = 1 - weights.max() / weights.sum()
+            self.trees_owed = min(round(_REGROWTH * unseen * STANDING), STANDING)
+        if self.trees_owed:  # they grow in one step, which cannot ask for room
+            self.forest.room = STANDING
+            self.booster.splits.most_leaves = LEAVES
 
     def shares_of_gain(self, attributes: int) -> Vector:
         """Each attribute's share in what splits have lately gained."""
         owners = self.columns.attribute
         gains = np.bincount(owners[owners >= 0], self.booster.bins.gain[owners >= 0], attributes)
         return gains / max(gains.sum(), 1e-9)
-
-    def _renumber_categories(self, serial: Vector) -> None:
-        """A category that was dropped gets the number 0, which no row has."""
-        learned = np.flatnonzero(self.tags.serial)
-        learned = learned[np.argsort(self.tags.serial[learned] & LARGEST_TAG)]
-        old = np.append(self.tags.serial[learned] & LARGEST_TAG, LARGEST_TAG + 1)
-        new = np.append(serial[learned] & LARGEST_TAG, 0)
-
-        def translated(numbers: Vector) -> Vector:
-            places = np.minimum(np.searchsorted(old, numbers), len(old) - 1)
-            return np.where(old[places] == numbers, new[places], 0 * numbers)
-
-        is_category = self.columns.measure == CATEGORY
-        self.window.value[is_category] = translated(self.window.value[is_category])
-        tests = is_category[self.forest.column]
-        self.forest.high[tests] = translated(self.forest.high[tests])
-        self.forest.low[tests] = self.forest.high[tests] - 0.5
-
-    def _move_columns(self, move: Vector, origin: Vector) -> None:
-        """A row stops at a node whose column has found no room."""
-        shift = np.zeros_like(origin)
-        shift[: len(move)] = self.columns.origin[: len(move)] - origin[move]
-        self.window.value += shift[:, None]
-        self.forest.low += shift[self.forest.column]
-        values = np.full_like(self.window.value, math.nan)
-        values[move[move >= 0]] = self.window.value[np.flatnonzero(move >= 0)]
-        self.window.value = values
-        forest = self.forest
-        column = np.append(move, -1)[np.minimum(forest.column, len(move))]
-        trees, nodes = np.nonzero(column < 0)
-        forest.child[trees, nodes] = nodes[:, None]
-        forest.column = np.maximum(column, 0)
 
 
 @kernel
@@ -133,6 +112,31 @@ def _is_tree_due(state: TreeState) -> bool:
 
 
 @kernel
+def _grow(state: TreeState) -> None:
+    prior = state.prior
+    haste = smaller(larger(state.panel.weight[TREES], 1.0), _MOST_HASTE)
+    replace_tree(
+        state.booster,
+        state.forest,
+        state.window,
+        state.columns,
+        prior.log_share,
+        state.terms.classes,
+        prior.unit,
+        haste,
+    )
+
+
+@inlined
+def _grow_owed(state: TreeState, fully: bool) -> None:
+    if state.trees_owed and state.prior.known > 1 and state.columns.count:
+        start_terms(state.terms, state.prior)
+        for _ in range(state.trees_owed):
+            _grow(state)
+    state.trees_owed = 0
+
+
+@kernel
 def _learn(state: TreeState, step: Step) -> None:
     slot = -1
     columns = state.columns.count
@@ -144,17 +148,10 @@ def _learn(state: TreeState, step: Step) -> None:
     learn_ids(state, step.label, step.weight, slot)
     if slot >= 0 and _is_tree_due(state):
         state.rows_since_tree = 0.0
-        replace_tree(
-            state.booster,
-            state.forest,
-            state.window,
-            state.columns,
-            state.prior.log_share,
-            state.terms.classes,
-            state.prior.unit,
-            smaller(larger(state.panel.weight[TREES], 1.0), _MOST_HASTE),
-        )
+        _grow(state)
     make_room(state.columns)
 
 
-TREE_EXPERT = Component(TreeState, needs=(HISTOGRAMS, TAGS), score=_score, learn=_learn)
+TREE_EXPERT = Component(
+    TreeState, needs=(HISTOGRAMS, TAGS), score=_score, learn=_learn, flush=_grow_owed
+)

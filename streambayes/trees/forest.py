@@ -5,7 +5,6 @@ order in which trees came and went, and a loaded model goes on exactly as the or
 """
 
 import math
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -22,17 +21,15 @@ NODES = 2 * LEAVES - 1
 DEEPEST = 8
 OUTSIDE, INSIDE, MISSING = range(3)  # the ways out of a node
 ALL_ROWS = 2**40
-MOST_TREES = 256  # after a merge
+STANDING = 64  # trees
 
 
 class Forest(Block):
     """A node sends a row one way if `low < value <= high`. A leaf sends every row to itself."""
 
     room = Extent("trees", stored="room", start=1)
-    count = Scalar(int, upto="trees", stored="count")  # of slots, some of which may be free
-    grown = Scalar(int, stored="grown")
-    number = Array("trees", dtype=np.int64, stored="number")  # in the order of growing
-    share = Array("trees", stored="share")  # 1, or less after a merge; 0 for a free slot
+    count = Scalar(int, upto="trees", stored="count")
+    grown = Scalar(int, stored="grown")  # the next tree takes slot `grown % STANDING`
     depth = Array("trees", dtype=np.int8, stored="depth")
     column = Array("trees", NODES, dtype=np.int16, refers="columns", stored="column")
     low = Array("trees", NODES, dtype=np.float32, stored="low")
@@ -46,35 +43,18 @@ class Forest(Block):
     totals = scratch("classes", "tree_rows", dtype=np.float32)  # for each row of the window
     node = scratch("tree_rows", dtype=np.int8)  # that each row of the window reaches in one tree
 
-    def average(self, parts: Sequence[Self], weights: Sequence[float]) -> None:
-        """Become the weighted mean of the weightiest `parts` whose trees fit."""
-        chosen: list[tuple[Self, Vector, float]] = []
-        room = MOST_TREES
-        for weight, part in sorted(zip(weights, parts, strict=True), key=lambda each: -each[0]):
-            trees = np.flatnonzero(part.share[: part.count])
-            if weight > 0 and 0 < len(trees) <= room:
-                chosen.append((part, trees[np.argsort(part.number[trees])], weight))
-                room -= len(trees)
-        if not chosen:
-            return
-        total = sum(weight for *_, weight in chosen)
-        scale = np.concatenate([np.full(len(trees), weight / total) for _, trees, weight in chosen])
-        age = np.concatenate([np.linspace(0, 1, len(trees)) for _, trees, _ in chosen])
-        for name in ("share", "depth", "column", "low", "high", "child", "value"):
-            joined = np.concatenate([getattr(part, name)[trees] for part, trees, _ in chosen])
-            setattr(self, name, joined)
-        self.share = self.share * scale
-        self.value = np.rint(self.value * scale[:, None, None] / STEP) * STEP
-        self.number = np.argsort(np.argsort(age, kind="stable"))
-        self.count = self.grown = len(scale)
-        self.room = len(scale) + 1
+    def adopt(self, other: Self) -> None:
+        """Take the trees of `other` in place of these."""
+        for name in ("count", "grown", "depth", "column", "low", "high", "child", "value"):
+            setattr(self, name, getattr(other, name))
 
     def recount(self) -> None:
         self.unsummed = ALL_ROWS
 
     def is_consistent(self) -> bool:
         stays_inside = self.child.max() < NODES and self.depth.max() <= DEEPEST
-        return bool(stays_inside) and self.count < self.room
+        has_room = self.count == min(self.grown, STANDING) and self.grown % STANDING < self.room
+        return bool(stays_inside) and has_room
 
 
 @hot_kernel
@@ -151,33 +131,15 @@ def sum_window(forest: Forest, window: Window, classes: int) -> None:
 
 
 @kernel
-def free_slot(forest: Forest, window: Window, classes: int, most: int) -> int:
-    """Fell the oldest trees until a new one makes at most `most`, and return a slot for it."""
-    while True:
-        standing = 0.0
-        oldest = -1
-        for t in range(forest.count):
-            standing += forest.share[t]
-            if forest.share[t] > 0 and (oldest < 0 or forest.number[t] < forest.number[oldest]):
-                oldest = t
-        if oldest < 0 or standing + 1 <= most + 1e-9:
-            break
-        _walk(forest, oldest, window, plain(0), window.held)
-        add_tree(forest, oldest, plain(0), window.held, classes, plain(-1))
-        forest.share[oldest] = 0.0
-        forest.depth[oldest] = 0
-        for node in range(NODES):
-            for c in range(classes):
-                forest.value[oldest, node, c] = 0
-    while forest.count and forest.share[forest.count - 1] == 0:
-        forest.count -= 1
-    slot = 0
-    while slot < forest.count and forest.share[slot] > 0:
-        slot += 1
-    forest.count += slot == forest.count
-    if forest.count == forest.room:
-        forest.room += 1 + min(forest.room, 16)
+def free_slot(forest: Forest, window: Window, classes: int) -> int:
+    """The slot for a new tree. In a full forest the oldest makes way."""
+    t = forest.grown % STANDING
     forest.grown += 1
-    forest.number[slot] = forest.grown
-    forest.share[slot] = 1.0
-    return slot
+    if t < forest.count:
+        _walk(forest, t, window, plain(0), window.held)
+        add_tree(forest, t, plain(0), window.held, classes, plain(-1))
+    else:
+        forest.count += 1
+    if forest.count == forest.room < STANDING:
+        forest.room = smaller(2 * forest.room, STANDING)
+    return t

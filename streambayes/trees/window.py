@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from streambayes.engine.arithmetic import smaller
-from streambayes.engine.compiler import kernel
+from streambayes.engine.compiler import kernel, python_or_kernel
 from streambayes.engine.fields import Array, Extent
 from streambayes.engine.rings import GrowingRing, take_slot
 from streambayes.trees.columns import Columns
@@ -20,11 +19,19 @@ class Window(GrowingRing):
     weight = Array("tree_rows", decays=True, stored="weight")
     value = Array("columns", "tree_rows", dtype=np.float32, fill=math.nan, stored="value")
 
+    def longest(self) -> int:
+        return _longest(len(self.value), int(self.label.max()) + 1)
+
+
+@python_or_kernel
+def _longest(columns: int, classes: int) -> int:
+    return min(LONGEST, _MOST_VALUES // (columns + 2 * classes))
+
 
 @kernel
 def push_row(window: Window, columns: Columns, classes: int, label: int, weight: float) -> int:
     """Add the row in hand, and return its slot."""
-    slot = take_slot(window, smaller(LONGEST, _MOST_VALUES // (columns.count + 2 * classes)))
+    slot = take_slot(window, _longest(columns.count, classes))
     window.label[slot] = label
     window.weight[slot] = weight
     for column in range(columns.count):

@@ -154,7 +154,7 @@ def test_a_new_tree_fits_what_the_others_leave_unexplained(classes):
     state = model._core.state
     forest, window, bins = state.forest, state.window, state.booster.bins
     assert forest.grown > 64 == forest.count
-    newest = forest.number[: forest.count].argmax()
+    newest = (forest.grown - 1) % 64
     table = window.value[:, : window.held].T
     others = [t for t in range(forest.count) if t != newest]
     sums = [sum(forest.value[t, path(forest, t, x)[-1], :classes] for t in others) for x in table]
