@@ -90,7 +90,11 @@ def _add_experts(arrays: dict[str, Any], defaults: dict[str, Any]) -> None:
     arrays["panel.weight"] = np.array([1.0, 0.0, 1.0, 0.0, 0.0])
     arrays["mixer.until_fit"] = np.array([200])
     new_parts = ["linear", "columns", "ids", "tree_window", "forest", "booster", "mixer", "pending"]
-    defaults.update(dict.fromkeys([*new_parts, "panel", "rows_since_tree"]))
+    defaults.update(
+        dict.fromkeys(
+            [*new_parts, "panel", "rows_since_tree", "recent_tree_loss", "usual_tree_loss"]
+        )
+    )
 
 
 def _from_version_1(contents: Contents) -> Contents:

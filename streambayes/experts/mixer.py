@@ -19,9 +19,9 @@ from streambayes.experts.panel import BASE_RATE, EXPERTS, RECENT, USUAL, samplin
 from streambayes.experts.receipts import MOST_OPTIONS, OPTIONS, POOLED, option_at
 
 _RIDGE = 10.0
-_LONGEST = 4096  # rows
+_LONGEST = 8192  # rows
 _SAMPLED_FROM = 1024
-_OLDEST = 0.1  # the weight of the window's oldest row, against the newest's
+_OLDEST = 0.1  # the root of the weight of the window's oldest row, against the newest's
 _SHORTEST_WAIT = 4
 _DAMPING = 0.7
 _LONGEST_STEP = 0.3
@@ -130,8 +130,8 @@ def _emphasise(mixer: Mixer, trusts_unasked: bool) -> None:
     newest = verdicts.next - 1
     for r in range(held):
         age = newest - r + (held if r > newest else 0)
-        youth = 1 - (1 - _OLDEST) * age / _LONGEST
-        mixer.emphasis[r] = verdicts.weight[r] * youth * larger(1.0 * was_asked[r], unasked)
+        youth = 1 - (1 - _OLDEST) * age / held
+        mixer.emphasis[r] = verdicts.weight[r] * youth * youth * larger(1.0 * was_asked[r], unasked)
     for option in range(0 if trusts_unasked or asked == held else verdicts.options):
         evidence = verdicts.evidence[option, RECENT]
         for r in range(held):

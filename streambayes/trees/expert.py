@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from streambayes.engine.arithmetic import TINY, larger, smaller
+from streambayes.engine.arithmetic import TINY, larger, log, smaller
 from streambayes.engine.chance import uniform
 from streambayes.engine.compiler import inlined, kernel
 from streambayes.engine.fields import Part, Scalar, Use, Vector, scratch
@@ -28,6 +28,9 @@ _PACE = 128  # rows for each tree, with a full window and few classes
 _IDLE_PACE = 4.0
 _MOST_HASTE = 2.0  # trees to which the mixer gives more than 1 are too timid, and learn faster
 _REGROWTH = 4 / 3  # so that four equal parts get a whole new forest
+_LATELY = 200.0  # labels
+_USUALLY = 10_000.0
+_MOST_URGENCY = 6.0
 _EASY_ROW = 0.25  # what a row counts at least towards the next tree
 
 
@@ -35,6 +38,8 @@ class TreeState(ColumnState, PanelState):
     forest = Part(Forest, stored="forest")
     booster = Part(Booster, stored="booster")
     rows_since_tree = Scalar(float, stored="rows_since_tree")
+    recent_loss = Scalar(float, stored="recent_tree_loss")
+    usual_loss = Scalar(float, stored="usual_tree_loss")
     trees_owed = Scalar(int, Use.SETTING)  # after a merge
     tree_score = scratch("classes")
     _summed: Vector | None = None  # the array that the forest's totals were last kept in
@@ -88,11 +93,21 @@ def _score(state: TreeState, role: int) -> None:
 
 
 @kernel
+def _urgency(state: TreeState) -> float:
+    """About 1 while the trees do as well as usual, and more while they do worse."""
+    loss = -log(larger(state.panel.tree_probability, 1e-4))
+    state.recent_loss += (loss - state.recent_loss) / smaller(state.panel.labels + 1, _LATELY)
+    state.usual_loss += (loss - state.usual_loss) / smaller(state.panel.labels + 1, _USUALLY)
+    ratio = state.recent_loss / (state.usual_loss + TINY)
+    return smaller(larger(ratio * ratio, 1.0), _MOST_URGENCY)
+
+
+@kernel
 def _offer_row(state: TreeState, step: Step) -> int:
     """Returns the slot that the row in hand takes in the window, or -1."""
     is_sampled = state.window.held >= _SAMPLED_FROM
     chance = sampling_chance(state.panel.tree_probability) if is_sampled else 1.0
-    state.rows_since_tree += larger(chance, _EASY_ROW)
+    state.rows_since_tree += larger(chance, _EASY_ROW) * _urgency(state)
     if is_sampled and uniform(state.booster.dice) >= chance:
         return -1
     state.forest.unsummed += 1
