@@ -11,7 +11,7 @@ from pathlib import Path
 USUAL = [
     "one_row", "startup", "batch", "text", "moa", "accuracy", "files", "service", "scale_out",
     "exact", "bounds", "messages", "monitoring", "breadth", "values",
-    "operations", "tenants", "service_skill", "worker_memory",
+    "operations", "tenants", "service_skill", "worker_memory", "delayed",
 ]  # fmt: skip
 LONG = ["faults", "steadiness", "late_labels", "sampling", "long_wait"]
 # Idle BLAS threads spin, which would be charged to the peers that use them.

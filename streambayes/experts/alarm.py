@@ -8,8 +8,8 @@ from streambayes.engine.block import Block
 from streambayes.engine.compiler import kernel
 from streambayes.engine.fields import Scalar
 
-_THRESHOLD = 60.0  # nats
-_SLACK = 0.2  # nats a row
+_THRESHOLD = 150.0  # nats
+_SLACK = 0.4  # nats a row
 _WORST_ROW = 4.0  # nats
 
 

@@ -20,7 +20,16 @@ from streambayes.experts.panel import (
     PanelState,
     is_idle,
 )
-from streambayes.experts.pending import Pending, find_receipt, hold, is_latest, key_of, release
+from streambayes.experts.pending import (
+    Pending,
+    find_alike,
+    find_receipt,
+    hold,
+    is_latest,
+    key_of,
+    release,
+    sketch_latest,
+)
 from streambayes.experts.receipts import (
     EARLIER,
     JUST_NOW,
@@ -37,13 +46,15 @@ from streambayes.experts.receipts import (
 )
 from streambayes.inputs.rows import DISCARDED, EXCHANGED, HELD
 from streambayes.statistics.memory import has_forgotten
+from streambayes.statistics.scales import standardise
 from streambayes.trees.columns import MOST_DERIVED
 from streambayes.trees.describing import ColumnState
 
 _FEW_ROWS = 5.0  # of a class, at which the linear and tree experts half defer to the long-run one
 _FIRST_LABELS = 4000
 _RESCORED = 3  # after those, one recalled row in so many
-_WOKEN = 8  # an idle expert is asked about one row in so many
+_TRUSTED = 0.25  # the recent expert's weight, above which it learns from every row
+_WOKEN = 4  # an idle expert is asked about one row in so many
 _TREES_ALONE = tuple(float(expert in (BASE_RATE, TREES)) for expert in range(EXPERTS))
 
 
@@ -60,7 +71,11 @@ def _fetch(state: MixerState, step: Step) -> int:
     desk = state.desk
     pending = state.pending
     if rows.receipts == HELD:
-        slot = desk.slot = find_receipt(pending, state.row, state.tags.serial)
+        slot = find_receipt(pending, state.row, state.tags.serial)
+        if slot < 0 and pending.latest:
+            standardise(state.scales, state.row)
+            slot = find_alike(pending, state.row, state.scales.z)
+        desk.slot = slot
         if slot < 0 or is_latest(pending, slot):
             return NEVER if slot < 0 else JUST_NOW
         is_sound = copy_receipt(pending.receipt[slot], plain(0), pending.width, desk.receipt)
@@ -76,7 +91,7 @@ def _plan(state: MixerState, step: Step) -> None:
     """Spend time where it pays.
 
     A row with a receipt is scored again only so that the Bayes experts can learn their weights,
-    for which a sample will do. An idle expert gives its opinion on a sample too.
+    for which a sample will do while they matter little. An idle expert is asked about a sample.
     """
     desk = state.desk
     panel = state.panel
@@ -86,7 +101,8 @@ def _plan(state: MixerState, step: Step) -> None:
     panel.is_recalled = desk.asked == EARLIER or (desk.asked == JUST_NOW and step.repeat > 0)
     state.terms.is_current &= 1 - panel.is_recalled
     is_drawn = panel.labels < _FIRST_LABELS or scramble(int(panel.labels)) % _RESCORED == 0
-    panel.consults_long_run = is_drawn or not panel.is_recalled
+    is_trusted = panel.weight[RECENT] > _TRUSTED
+    panel.consults_long_run = is_drawn or is_trusted or not panel.is_recalled
     panel.consults_recent = panel.consults_long_run
     if panel.consults_recent and is_idle(panel, RECENT):
         panel.consults_recent = key_of(state.row, state.tags.serial) % _WOKEN == 0
@@ -150,6 +166,7 @@ def _answer(state: MixerState, step: Step) -> None:
         rows.issued_floats[0] = rows.issued_end[step.row_number] = start + length
     elif step.label < 0:
         hold(state.pending, key_of(state.row, state.tags.serial), receipt)
+        sketch_latest(state.pending, state.row, state.scales.z)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The linear expert: Bayesian logistic regression on categories, words, numbers and their bins.
+"""The linear expert: Bayesian logistic regression on numbers, bins, categories, pairs and words.
 
 Each coefficient has a normal posterior, which a labelled row moves by one Laplace step. Unlike
 counts, coefficients share the credit among attributes that repeat each other.
@@ -18,15 +18,18 @@ from streambayes.evidence.component import Component
 from streambayes.evidence.odds import HISTOGRAMS, OddsState
 from streambayes.evidence.state import Step
 from streambayes.experts.alarm import Alarm, rings
+from streambayes.experts.pairs import Pairs, find_pairs, make_room_for_pairs
 from streambayes.experts.panel import LINEAR, PanelState, give_opinion, softmax
 from streambayes.inputs.schema import SHARED
 from streambayes.statistics.histograms import BINS
+from streambayes.statistics.tags import TAGS, TagState
 
 _PRIOR_PRECISION = 10.0
 # A feature's value sets how far its coefficient is expected to move the score.
 _INTERCEPT = 2.0
 _BIN = 0.55
 _CATEGORY = 1.0
+_PAIR = 0.6
 _WORD = 2.0
 _DOUBT = 0.02
 _SLOPE = BINS  # where an attribute's slope is kept, after its bins
@@ -45,6 +48,7 @@ class Linear(Block):
     precision = Array(
         "attributes", BINS + 1, "classes", dtype=np.float32, decays=True, stored="precision"
     )
+    pairs = Part(Pairs, stored="pairs")
     alarm = Part(Alarm, stored="alarm")
 
     cells = Scalar(int, Use.SETTING)  # the lengths of the arrays
@@ -72,7 +76,7 @@ def _pool(mean: Vector, precision: Vector, other_mean: Vector, other_precision: 
     mean /= precision + _PRIOR_PRECISION
 
 
-class LinearState(OddsState, PanelState):
+class LinearState(OddsState, TagState, PanelState):
     linear = Part(Linear, stored="linear")
 
     def cover(self, joint: list[int]) -> None:
@@ -87,6 +91,8 @@ def _doubt(linear: Linear) -> None:
     for c in range(linear.classes):
         for cell in range(linear.cells):
             linear.cell_precision[cell, c] *= _DOUBT
+        for slot in range(linear.pairs.slots):
+            linear.pairs.precision[slot, c] *= _DOUBT
         for a in range(linear.attributes):
             for place in range(BINS + 1):
                 linear.precision[a, place, c] *= _DOUBT
@@ -130,6 +136,10 @@ def _visit_row(state: LinearState, task: int) -> None:
         cell = row.category[j] if word < 0 else row.word[word]
         x = _CATEGORY if word < 0 else _WORD * math.sqrt(smaller(row.amount[word], 16.0))
         _visit(linear, linear.cell_mean[cell], linear.cell_precision[cell], x, task)
+    pairs = linear.pairs
+    for pair in range(pairs.count):
+        slot = pairs.slot[pair]
+        _visit(linear, pairs.mean[slot], pairs.precision[slot], _PAIR, task)
 
 
 @kernel
@@ -138,6 +148,7 @@ def _score(state: LinearState, role: int) -> None:
     linear.classes = state.prior.known
     for c in range(linear.classes):
         linear.score[c] = state.prior.log_share[c]
+    find_pairs(linear.pairs, state.row, state.tags.serial)
     _visit_row(state, plain(_SCORE))
     give_opinion(state.panel, LINEAR, linear.score, linear.classes)
 
@@ -152,6 +163,8 @@ def _take_step(state: LinearState, label: int, weight: float) -> None:
         _doubt(linear)
     for c in range(classes):
         linear.spread[c] = 0.0
+    if state.row.categories > 1:  # with the categories that are new
+        find_pairs(linear.pairs, state.row, state.tags.serial)
     _visit_row(state, plain(_SPREAD))
     for c in range(classes):
         p = linear.probability[c]
@@ -161,6 +174,7 @@ def _take_step(state: LinearState, label: int, weight: float) -> None:
         linear.pull[c] = gradient / damping
         linear.curvature[c] = smaller(curvature * state.prior.unit, 1e30)
     _visit_row(state, plain(_STEP))
+    make_room_for_pairs(linear.pairs, classes)
 
 
 @inlined
@@ -169,4 +183,4 @@ def _learn(state: LinearState, step: Step) -> None:
         _take_step(state, step.label, step.weight)
 
 
-LINEAR_EXPERT = Component(LinearState, needs=(HISTOGRAMS,), score=_score, learn=_learn)
+LINEAR_EXPERT = Component(LinearState, needs=(HISTOGRAMS, TAGS), score=_score, learn=_learn)

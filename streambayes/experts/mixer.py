@@ -18,7 +18,7 @@ from streambayes.engine.rings import GrowingRing, take_slot
 from streambayes.experts.panel import BASE_RATE, EXPERTS, RECENT, USUAL, sampling_chance
 from streambayes.experts.receipts import MOST_OPTIONS, OPTIONS, POOLED, option_at
 
-_RIDGE = 10.0
+_RIDGE = 25.0
 _LONGEST = 8192  # rows
 _SAMPLED_FROM = 1024
 _OLDEST = 0.1  # the root of the weight of the window's oldest row, against the newest's

@@ -15,7 +15,7 @@ from streambayes.evidence.state import State
 EXPERT_NAMES = ("base_rate", "long_run", "recent", "linear", "trees")
 BASE_RATE, LONG_RUN, RECENT, LINEAR, TREES = range(len(EXPERT_NAMES))
 EXPERTS = len(EXPERT_NAMES)
-USUAL = (1.0, 0.35, 0.0, 0.3, 0.25)  # the weights at first, to which a ridge pulls them
+USUAL = (1.0, 0.25, 0.0, 0.35, 0.35)  # the weights at first, to which a ridge pulls them
 _IDLE = 0.03  # a weight
 _TRIAL = 4000  # labels before an expert can be idle
 _FLOOR = 12.0  # no expert puts a class further below its favourite

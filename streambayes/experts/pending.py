@@ -11,7 +11,7 @@ import numpy as np
 from streambayes.engine.block import Block
 from streambayes.engine.chance import fraction_of, scramble
 from streambayes.engine.compiler import hot_kernel, inlined, kernel
-from streambayes.engine.fields import Array, Extent, Scalar, Vector
+from streambayes.engine.fields import Array, Extent, Scalar, Vector, scratch
 from streambayes.experts.receipts import HEADER, LONGEST_RECEIPT, length_of
 from streambayes.inputs.row import Row
 
@@ -19,6 +19,8 @@ _WAYS = 8  # slots in a bucket
 _MOST_SLOTS = 2**17
 _MOST_FLOATS = 2**22
 _MOST_NEWCOMERS = 12  # categories and words of one row that became known while it waited
+_LINES = 5
+_NEARLY = 0.05  # deviations
 _KEY_BITS = 2**60 - 1
 
 
@@ -32,6 +34,8 @@ class Pending(Block):
     key = Array("receipts", dtype=np.int64, stored="key")
     time = Array("receipts", dtype=np.int64, stored="time")  # 0 for a free slot
     receipt = Array("receipts", "receipt_width", dtype=np.float32, stored="receipt")
+    sketch = Array(_LINES, stored="sketch")  # of the last row
+    other_sketch = scratch(_LINES)
 
     def is_consistent(self) -> bool:
         is_power = self.slots >= _WAYS and self.slots.bit_count() == 1
@@ -120,8 +124,7 @@ def find_receipt(pending: Pending, row: Row, serial: Vector) -> int:
     """The slot of the receipt for the row in hand, or -1.
 
     Categories and words that were unknown when it was predicted are not in its key. They are the
-    newest, so they are taken out of the key one by one. A row with no match that comes straight
-    after the only prediction is taken to be that row, as changed by a pipeline's scaler.
+    newest, so they are taken out of the key one by one.
     """
     if not pending.held:
         return -1
@@ -141,9 +144,34 @@ def find_receipt(pending: Pending, row: Row, serial: Vector) -> int:
         key &= _KEY_BITS
         limit = newest
         slot = _find(pending, key)
-    if slot < 0 and pending.latest and pending.held == 1:
-        slot = _find(pending, pending.latest)
     return slot
+
+
+@kernel
+def _draw(sketch: Vector, row: Row, z: Vector) -> None:
+    """Sum up a row in a few numbers that move little if its own numbers move little."""
+    for line in range(_LINES):
+        sketch[line] = 0.0
+    for j in range(row.numbers):
+        sketch[row.numeric[j] % (_LINES - 1)] += z[j]
+    sketch[_LINES - 1] = row.bag_start[row.bags]
+    for j in range(row.categories):
+        sketch[_LINES - 1] += row.category[j] + 1
+
+
+@inlined
+def sketch_latest(pending: Pending, row: Row, z: Vector) -> None:
+    _draw(pending.sketch, row, z)
+
+
+@kernel
+def find_alike(pending: Pending, row: Row, z: Vector) -> int:
+    """The latest receipt's slot if its row was nearly this one, as behind a scaler; else -1."""
+    _draw(pending.other_sketch, row, z)
+    for line in range(_LINES):
+        if not abs(pending.other_sketch[line] - pending.sketch[line]) < _NEARLY:
+            return -1
+    return _find(pending, pending.latest)
 
 
 @inlined

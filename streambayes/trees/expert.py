@@ -24,7 +24,7 @@ from streambayes.trees.window import LONGEST, push_row
 
 _FEWEST_ROWS = 20
 _SAMPLED_FROM = 8192  # rows in the window
-_PACE = 128  # rows for each tree, with a full window and few classes
+_PACE = 96  # rows for each tree, with a full window and few classes
 _IDLE_PACE = 4.0
 _MOST_HASTE = 2.0  # trees to which the mixer gives more than 1 are too timid, and learn faster
 _REGROWTH = 4 / 3  # so that four equal parts get a whole new forest
@@ -120,7 +120,7 @@ def _is_tree_due(state: TreeState) -> bool:
     """The wait grows as a tree's cost does, so that each row pays about the same."""
     held = state.window.held
     classes = state.terms.classes
-    wait = _PACE * (0.05 + held / LONGEST) * (0.9 + classes / 20)
+    wait = _PACE * (0.04 + (held / LONGEST) ** 1.3) * (0.9 + classes / 20)
     if is_idle(state.panel, TREES):
         wait *= _IDLE_PACE
     return classes > 1 and held >= _FEWEST_ROWS and state.rows_since_tree >= wait

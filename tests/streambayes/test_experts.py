@@ -30,14 +30,10 @@ def floored(scores):
     return np.maximum(scores - scores.max(), -12)
 
 
-def categories(n, classes):
+def categories(n, classes, names):
     rng = np.random.default_rng(classes)
-    y = (
-        np.arange(n) % classes
-        if n < 50
-        else np.r_[np.arange(classes), rng.integers(classes, size=n)]
-    )
-    return [{name: f"v{rng.binomial(5, 0.3 + 0.15 * c)}" for name in "pqr"} for c in y], y.tolist()
+    y = np.r_[np.arange(classes), rng.integers(classes, size=n)]
+    return [{name: f"v{rng.binomial(5, 0.3 + 0.15 * c)}" for name in names} for c in y], y.tolist()
 
 
 def slow_experts(X, y, classes):
@@ -84,14 +80,24 @@ def slow_experts(X, y, classes):
             counts[cell][label] += 1
 
 
+@pytest.mark.parametrize("names", ["p", "abcdefghijklm"])  # too few for pairs, and too many
 @pytest.mark.parametrize("classes", [2, 4])
-def test_the_long_run_and_linear_experts(classes):
-    X, y = categories(600, classes)
+def test_the_long_run_and_linear_experts(classes, names):
+    X, y = categories(300, classes, names)
     receipts = sb.AdaptiveBayes().process(X, y, receipts=[None] * len(X)).receipts
     assert receipts[0] is None
     for receipt, (long_run, linear) in zip(receipts[1:], slow_experts(X, y, classes), strict=True):
         assert opinions(receipt)[panel.LONG_RUN] == pytest.approx(long_run, abs=1e-4)
         assert opinions(receipt)[panel.LINEAR] == pytest.approx(linear, abs=1e-4)
+
+
+def test_the_linear_expert_learns_pairs_of_categories():
+    rng = np.random.default_rng(0)
+    X = [{"a": f"a{a}", "b": f"b{b}"} for a, b in rng.integers(8, size=(3000, 2)).tolist()]
+    y = [(int(x["a"][1]) + int(x["b"][1])) % 2 for x in X]
+    answers = sb.AdaptiveBayes().process(X, y, receipts=[None] * len(X))
+    chosen = [answers.classes[opinions(r)[panel.LINEAR].argmax()] for r in answers.receipts[-500:]]
+    assert chosen == y[-500:]
 
 
 def test_an_answer_is_the_weighted_sum_of_the_experts_evidence():
@@ -109,14 +115,14 @@ def test_the_mixer_finds_the_likeliest_weights_for_its_window():
     answers = model.process(X, y, receipts=[None] * len(X))
     said = np.array([evidence(receipt) for receipt in answers.receipts[20:]])
     right = [answers.classes.index(label) for label in y[20:]]
-    youth = 1 - 0.9 * np.arange(len(said))[::-1] / 4096
+    youth = np.linspace(0.1, 1, len(said)) ** 2
 
     def cost(weights):
         logs = log_softmax(weights @ said, axis=1)[np.arange(len(said)), right]
-        return -youth @ logs + 5 * np.sum((weights - panel.USUAL) ** 2)
+        return -youth @ logs + 12.5 * np.sum((weights - panel.USUAL) ** 2)
 
     best = minimize(cost, panel.USUAL, bounds=[(0, None)] * panel.EXPERTS)
-    assert cost(np.array(panel.USUAL)) > best.fun + 5
+    assert cost(np.array(panel.USUAL)) > best.fun + 2
     assert cost(model._core.state.panel.weight) < best.fun + 0.5  # it is some rows behind
 
 

@@ -46,6 +46,16 @@ def test_fresh_evidence_counts_only_as_far_as_it_is_fresh_when_asked():
     assert skill(used_later, y[4500:]) > -0.05
 
 
+@pytest.mark.parametrize("learned_before", [0, 1000])
+def test_late_labels_that_alternate_with_predictions_find_their_own_receipts(learned_before):
+    rows = mixed(2000, missing=0)
+    model = taught(sb.AdaptiveBayes(), mixed(learned_before, seed=1))
+    for (x, _), (old, y) in zip(rows[300:], rows, strict=False):
+        model.predict_one(x)
+        model.learn_one(old, y)
+    assert model._core.state.pending.held >= 290
+
+
 def test_a_scaler_in_front_does_not_hide_that_labels_come_at_once():
     X, y = spells(3000)
     answers = prequential(
