@@ -62,7 +62,7 @@ def compare(
         for workers, rate in runs:
             risks = service_risks(broker, stream, workers, rate, default_label)
             pace = f"{rate:,} events a second" if rate else "a backlog"
-            yield [f"{workers} of workers, {pace}", *stream.scores(risks).values()]
+            yield [f"{workers} worker{'s' * (workers > 1)}, {pace}", *stream.scores(risks).values()]
 
     labels = "only the rare labels" if default_label else "all labels"
     print_table(f"{stream.name}, with {labels}.", ["Where", *library], rows())
