@@ -44,6 +44,7 @@ def adaptive(x: pd.DataFrame, y: np.ndarray, known: np.ndarray) -> np.ndarray:
     answers = sb.AdaptiveBayes().process(x.iloc[order], y[order], predict=asked, w=1.0 * ~asked)
     probabilities = np.zeros((len(y), y.max() + 1))
     probabilities[:, answers.classes] = answers.probabilities[asked]
+    probabilities[answers.known[asked] == 0] = 1 / (y.max() + 1)  # no label has come yet
     return probabilities
 
 
