@@ -129,7 +129,8 @@ def test_each_missing_right_is_named_until_the_worker_runs(secure, keys, stage, 
         missing[f"Write to topic [^:]*'{own}-{role}'"] = ("TOPIC", f"{own}-{role}", "WRITE")
     for role in ("models", "events"):
         missing[f"Read topic '{own}-{role}'"] = ("TOPIC", f"{own}-{role}", "READ")
-    grant("TOPIC", f"{own}-state", "READ", "WRITE")
+    for role in ("state", "join", "waiting", "checkpoints"):
+        grant("TOPIC", f"{own}-{role}", "READ", "WRITE")
     while missing:
         with pytest.raises(UserError, match="grant this user") as raised:
             stage.drain(kafka=login)
