@@ -76,7 +76,7 @@ def main():
     signal.signal(signal.SIGCONT, lambda *_: resumed.set())
     logging.basicConfig(level="INFO", format="%(threadName)s: %(message)s")
     for phase in PHASES:
-        worker = Worker(settings[phase], Monitor())
+        worker = Worker(settings[phase], Monitor(settings[phase]))
         threading.Thread(target=work, args=(worker, phase), name=phase).start()
     for _ in PHASES:
         halted.acquire()
