@@ -43,7 +43,12 @@ def from_bytes(data: bytes) -> Any:
     try:
         version, contents = model_file.decode(data)
         contents = migrate(contents, version)
-        model = object.__new__(model_file.KINDS[contents.description["kind"]])
+        kind = contents.description["kind"]
+        if kind not in model_file.KINDS:
+            raise ModelFileError(
+                f"the model's kind {kind!r} is unknown; first import the module that defines it"
+            )
+        model = object.__new__(model_file.KINDS[kind])
         model.__setstate__(contents)
     except ModelFileError:
         raise

@@ -144,6 +144,12 @@ def test_it_finds_which_number_is_unusual_for_an_id():
     assert average_precision_score(y[10_000:], scores[10_000:]) > 0.8
 
 
+def test_a_rare_class_gets_its_true_rate_on_average():
+    X, y = payments(20_000)
+    risks = [p.get(True, 0) for p in late(sb.AdaptiveBayes(), X, y, 2000, step=500)]
+    assert np.mean(risks[4000:]) == pytest.approx(y.mean(), rel=0.25)
+
+
 def test_merged_shards_know_what_each_knew():
     X, y = payments(24_000)
     # Each meets the columns, the classes and the ids in an order of its own.

@@ -63,6 +63,13 @@ def test_a_bad_file_gets_a_clear_error(spoil, message, tmp_path):
         sb.load(tmp_path / "bad")
 
 
+def test_a_kind_that_is_not_imported_is_named(monkeypatch):
+    data = sb.NaiveBayes().to_bytes()
+    monkeypatch.delitem(model_file.KINDS, "naive")
+    with pytest.raises(sb.ModelFileError, match="'naive' is unknown; first import"):
+        sb.from_bytes(data)
+
+
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     (tmp_path / "model").write_bytes(b"old")
 
