@@ -135,16 +135,16 @@ def week() -> None:
 
 
 def one_row_at_a_time(model: object, rows: list, y: list, delay: int) -> tuple[float, float]:
-    """The mean CPU time of a row in microseconds, and of the slowest call in milliseconds."""
+    """CPU time: the mean for a row in microseconds, and the slowest call in milliseconds."""
     slowest = 0.0
     started = time.process_time()
     for i, row in enumerate(rows):
-        before = time.perf_counter()
+        before = time.thread_time()
         model.predict_proba_one(row)
-        between = time.perf_counter()
+        between = time.thread_time()
         if i >= delay:
             model.learn_one(rows[i - delay], y[i - delay])
-        slowest = max(slowest, between - before, time.perf_counter() - between)
+        slowest = max(slowest, between - before, time.thread_time() - between)
     return (time.process_time() - started) / len(rows) * 1e6, slowest * 1e3
 
 
