@@ -29,7 +29,8 @@ def recreate(stage, role, **config):
     topic = stage.topics[role]
     stage.admin.delete_topics([topic])[topic].result()
     config = {key.replace("_", "."): str(value) for key, value in config.items()}
-    stage.admin.create_topics([NewTopic(topic, 1, config=config)])[topic].result()
+    new = NewTopic(topic, 1, config=config)
+    wait_for(lambda: not stage.admin.create_topics([new])[topic].exception())  # once it is gone
     wait_for(lambda: topic in stage.admin.list_topics().topics)
     stage.reconnect()
 

@@ -46,7 +46,7 @@ def test_workers_serve_one_model_and_count_a_warm_start_once(make_stage, client,
             assert first.process.events and second.process.events
         stage.send("labels", labels_of(events[700:]))
         wait_for(lambda: first.group().labels == 900)
-        assert learned(stage, first) == 1000
+        wait_for(lambda: learned(stage, first) == 1000)
 
     learn(single, events[100:])
     assert_same_statistics(stage.export(), single)
