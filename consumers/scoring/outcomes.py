@@ -22,15 +22,16 @@ class Codebook(dict[Any, int]):
     def __init__(self) -> None:
         super().__init__({None: NONE})
         self.labels: list[Label] = []
+        self._by_key: dict[Label, int] = {}
 
     def __missing__(self, label: Label) -> int:
-        from streambayes.inputs.values import twins
+        from streambayes.inputs.values import class_key
 
-        for twin in twins(label):  # as in a model, "0" is the class 0
-            if twin in self:
-                return self.setdefault(label, self[twin])
-        self.labels.append(label)
-        self[label] = len(self.labels) - 1
+        key = class_key(label)  # as in a model, "0" is the class 0
+        if key not in self._by_key:
+            self._by_key[key] = len(self.labels)
+            self.labels.append(label)
+        self[label] = self._by_key[key]
         return self[label]
 
     def encode(self, labels: Sequence[Any]) -> np.ndarray:

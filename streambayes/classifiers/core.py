@@ -116,8 +116,8 @@ class Core:
             self.discarded.pop()
 
     def end_learning(self) -> None:
-        if self.schema.full:
-            pruning.thin(self)
+        if self.schema.needs_pause:
+            pruning.tidy(self)
         self.is_sound = True
 
     def learn_pending(self, label: int) -> None:

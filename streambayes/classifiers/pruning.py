@@ -98,6 +98,18 @@ def age(core: "Core", labels: int) -> None:
     core.is_sound = True
 
 
+def tidy(core: "Core") -> None:
+    """Do what the schema paused the rows for."""
+    if core.schema.doubted:
+        state = core.state
+        mean_weight = state.prior.total.sum() / max(state.census.rows.sum(), 1)
+        core.schema.review_words(np.rint(state.coverage.uses / max(mean_weight, TINY)))
+        core.encoder.switch(core.schema)
+        core.make_room()
+    if core.schema.full:
+        thin(core)
+
+
 def thin(core: "Core") -> None:
     """Drop the half that says least of whatever has passed its limit."""
     shed_classes(core)

@@ -149,8 +149,8 @@ class StreamingClassifier(base.Classifier):
                 if exchange:
                     exchange.attach(rows, first)
                 run(rows.follow(steps, first))
-                if is_learning and core.schema.full:
-                    pruning.thin(core)
+                if is_learning and core.schema.needs_pause:
+                    pruning.tidy(core)
             core.is_sound = True
             issued = exchange.issued() if exchange else None
             return Answers(classes, steps.probabilities, steps.known, steps.best, issued)

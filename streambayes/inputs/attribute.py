@@ -1,5 +1,6 @@
 """One attribute: how it is read, its categories, and the trial in which its first values count."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 from streambayes.engine.fields import Vector
 from streambayes.inputs import codes, plans
 from streambayes.inputs.kinds import BAG, CATEGORICAL, COUNT, IGNORE, NUMERIC, TEXT
-from streambayes.inputs.profile import Profile, is_quantity
+from streambayes.inputs.profile import TRIAL, Profile, is_quantity
 from streambayes.inputs.reading import Reading
 from streambayes.inputs.values import is_filler
 
 _STRAYS = 2  # words, after which numbers may still show an attribute to be numeric
+_PREVAILING = 4  # words for each number, at which a numeric attribute was misjudged
 _LONGEST_SPELLING = 200
 _PLANS = {
     NUMERIC: (plans.AS_NUMBER, codes.NUMBER),
@@ -38,6 +40,10 @@ class Attribute:
     """The cell, which is a row of the table of counts, of each category or word."""
     spellings: dict[Any, int] = field(default_factory=dict)
     """The cells of values as they arrive, to save respelling them; -1 for a missing one."""
+    words: Profile | None = None
+    """The words that it has had in place of numbers since its trial."""
+    is_proven: bool = False
+    """Whether it has had so many numbers that no words can change its kind."""
 
     @property
     def kind(self) -> str:
@@ -79,6 +85,35 @@ class Attribute:
         if len(self.cells) > _STRAYS or self.trial or not self.is_guessed:
             return False
         return self.kind == CATEGORICAL and is_quantity(value)
+
+    @property
+    def counts_words(self) -> bool:
+        """Whether it is numeric by a guess that words may yet overturn."""
+        if self.is_proven or self.trial or not self.is_guessed:
+            return False
+        return self.kind == NUMERIC and not self.reading.verbatim
+
+    def is_word(self, value: Any) -> bool:
+        """Whether `value` is neither a number nor a way to say that one is missing."""
+        category = None if isinstance(value, list) else self.reading.category(value)
+        if category is None or is_filler(category):
+            return False
+        return math.isnan(self.reading.number(value))
+
+    @property
+    def words_until_review(self) -> int:
+        """Reviews interrupt a batch, so they thin out in a long spell of one word."""
+        count = self.words.values if self.words else 0
+        step = 16 if count < _PREVAILING * TRIAL else 1024
+        return step - count % step
+
+    def reviewed(self, numbers: int) -> Reading:
+        """The reading that suits its `words` beside so many numbers. One word alone is a marker."""
+        words = self.words
+        if not words or words.distinct < 2 or words.values < _PREVAILING * numbers:
+            return self.reading
+        self.words = None
+        return words.reading(words.kind(self.name), self.reading)
 
     def merged_reading(self, other: "Attribute") -> Reading:
         """The reading for this and its namesake in another model. A finished trial counts most."""
@@ -128,5 +163,7 @@ class Attribute:
         data = self.reading.to_data() | {
             "given": not self.is_guessed,
             "trial": self.trial and self.trial.to_data(),
+            "words": self.words and self.words.to_data(),
+            "proven": self.is_proven,
         }
         return {key: value for key, value in data.items() if value not in (None, False)}

@@ -1,6 +1,6 @@
 """A batch of rows, labels and weights, checked whole before anything is learned."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,19 @@ from streambayes.inputs.encoder import Encoder
 from streambayes.inputs.kinds import COUNT
 from streambayes.inputs.rows import Rows, Steps
 from streambayes.inputs.schema import Schema
-from streambayes.inputs.values import Label, as_label, as_weight
+from streambayes.inputs.values import Label, as_label, as_weight, class_key
 from streambayes.limits import MOST_CLASSES
 
 _FIRST_ROWS = 32
 
 
-def check_label(schema: Schema, value: Any, room: int, pending: Collection[Label] = ()) -> Label:
+def check_label(
+    schema: Schema, value: Any, room: int, pending: Mapping[Label, Label] = {}
+) -> Label:
     """`value` as a label, if it is known or there is `room` for it beside the `pending` ones."""
     label = schema.as_class(as_label(value), pending)
-    if label not in schema.class_numbers and label not in pending and len(pending) >= room:
+    is_new = label not in schema.class_numbers and class_key(label) not in pending
+    if is_new and len(pending) >= room:
         raise ValueError(f"the label {label!r} would pass the limit of {MOST_CLASSES:,} classes")
     return label
 
@@ -123,11 +126,12 @@ class Batch:
         schema = self.encoder.schema
         numbers = np.full(len(values), -1, np.int32)
         faults = {}
+        pending: dict[Label, Label] = {}
         for position in [*order, *set(range(len(values))).difference(order)]:
             if values[position] is None and partly_labelled:
                 continue
             try:
-                label = check_label(schema, values[position], self.room, self.classes)
+                label = check_label(schema, values[position], self.room, pending)
             except ValueError as error:
                 faults[position] = str(error)
                 continue
@@ -136,6 +140,7 @@ class Batch:
             elif position in order:
                 new = len(schema.classes) + len(self.classes)
                 numbers[position] = self.classes.setdefault(label, new)
+                pending[class_key(label)] = label
         if faults:
             rows = np.flatnonzero(np.isin(index, list(faults))).tolist()
             self.reasons = {row: faults[index[row]] for row in rows} | self.reasons

@@ -124,7 +124,7 @@ class Encoder:
         buffer: Buffer | None = None,
         implied: Mapping[Name, str] = _NONE_IMPLIED,
     ) -> Iterator[Rows]:
-        """Encode checked rows, pausing where the schema is full so that the caller can thin it."""
+        """Encode checked rows, pausing where the caller must tidy the schema."""
         if buffer is None:
             buffer = self._buffer(len(rows), _SEGMENT)
             self.pending.clear()
@@ -135,7 +135,7 @@ class Encoder:
             done = first + len(buffer)
             if done == len(rows):
                 break
-            if self.schema.full or buffer.entries() >= _SEGMENT:
+            if self.schema.needs_pause or buffer.entries() >= _SEGMENT:
                 yield buffer.rows
                 buffer.clear()
                 first = done
@@ -149,7 +149,7 @@ class Encoder:
         return Buffer(rows, min(rows * per_row, most_entries) + MOST_WORDS)
 
     def resolve(self, buffer: Buffer, learning: Sequence[bool], first: int) -> None:
-        """Read the pending values. Drops the rows after one that fills the schema or opens a trial.
+        """Read the pending values. Drops the rows after one that needs a pause or opens a trial.
 
         `learning[first]` is about the first row of `buffer`.
         """
@@ -162,7 +162,7 @@ class Encoder:
             attribute = schema.attributes[number]
             kind = attribute.reading.kind
             if kind == NUMERIC:
-                buffer.values[entry] = attribute.reading.number(value)
+                buffer.values[entry] = self._number(attribute, value, learning[first + row])
             elif kind == CATEGORICAL:
                 buffer.values[entry] = self.cell(attribute, value, learning[first + row])
             elif kind == BAG:
@@ -172,7 +172,7 @@ class Encoder:
                 buffer.codes[entry] = code_of(schema.add_cell(attribute, value), WORD)
             else:
                 buffer.codes[entry] = code_of(attribute.cells.get(value, -1), WORD)
-            if schema.full or attribute.trial:
+            if schema.full or schema.doubted or attribute.trial:
                 last = row
         if last is not None:
             buffer.truncate(last + 1)
@@ -183,11 +183,18 @@ class Encoder:
         schema = self.schema
         numbers = self.pending[2::4]
         most = max((len(schema.attributes[n].cells) for n in set(numbers)), default=0)
+        attributes = map(schema.attributes.__getitem__, numbers)
         may_reopen = any(
-            schema.attributes[number].may_reopen(value)
-            for number, value in zip(numbers, self.pending[3::4], strict=True)
+            each.may_reopen(value) or (each.counts_words and each.is_word(value))
+            for each, value in zip(attributes, self.pending[3::4], strict=True)
         )
         return schema.has_room(most + len(numbers), len(numbers)) and not may_reopen
+
+    def _number(self, attribute: Attribute, value: Any, learning: bool) -> float:
+        number = attribute.reading.number(value)
+        if math.isnan(number) and learning and attribute.counts_words and attribute.is_word(value):
+            self.schema.count_word(attribute, value)
+        return number
 
     def cell(self, attribute: Attribute, value: Any, learning: bool) -> int:
         """The cell of a category, which is new if need be and `learning`; else -1."""
@@ -272,7 +279,9 @@ class Encoder:
             if attribute.trial and learning and type(value) is not list and not _is_gap(value):
                 on_trial.append(attribute)
             if attribute.kind == NUMERIC:
-                numbers[code_of(attribute.number, NUMBER)] = attribute.reading.number(value)
+                numbers[code_of(attribute.number, NUMBER)] = self._number(
+                    attribute, value, learning
+                )
             else:
                 others.append((attribute.kind != CATEGORICAL, attribute.number, value))
         entry_codes = sorted(numbers)

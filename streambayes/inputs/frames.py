@@ -25,7 +25,7 @@ from streambayes.inputs.profile import is_id_name
 from streambayes.inputs.rows import Rows
 from streambayes.inputs.schema import COUNTS
 from streambayes.inputs.text import LONGEST_TEXT
-from streambayes.inputs.unknown import check_columns
+from streambayes.inputs.unknown import check_array_width, check_columns
 from streambayes.inputs.values import Name, as_name, tidy_category
 
 _MOST_DICTS = 1024  # rows turned into dicts at a time
@@ -42,8 +42,10 @@ class Table:
         self.others: dict[Name, Column] = {}
         self.vectors: dict[Name, slice] = {}  # the last columns of `numbers`
         self.implied: dict[Name, str] = {}
+        is_sparse = hasattr(source, "toarray")
         source = columns.densified(source)
         frame = nw.from_native(source, eager_only=True, pass_through=True)
+        self.is_dense_array = not (is_sparse or isinstance(frame, nw.DataFrame))
         if isinstance(frame, nw.DataFrame):
             self._read_frame(frame)
         else:
@@ -152,6 +154,8 @@ class Table:
 
     def check_known(self) -> None:
         check_columns(self.encoder, self.given, {*self.names, *self.others}, self.others)
+        if self.is_dense_array and len(self):
+            check_array_width(self.encoder, len(self.given))
 
     def _dicts(self, rows: slice) -> list[Flat]:
         numbers = self.numbers[rows]
@@ -230,7 +234,7 @@ class Table:
         return found
 
     def _table(self, rows: slice, learning: Vector) -> Rows:
-        """These rows, or those up to one that fills the schema or opens a trial."""
+        """These rows, or those up to one that needs a pause or opens a trial."""
         known = self.encoder.schema.by_name
         if self.encoder.kinds.has_counts:
             self._learn_count_names(rows, learning)
@@ -243,12 +247,17 @@ class Table:
         if not others and not self.encoder.kinds.has_counts:
             return Rows.table(number_codes, self.numbers).part(rows)
         categories = {n: column for n, column in others.items() if known[n].kind == CATEGORICAL}
-        count, cells = self._cells(categories, learning[rows])
+        numeric = [
+            _Numbers(known[name], column, learning[rows])
+            for name, column in others.items()
+            if known[name].kind == NUMERIC
+        ]
+        until = min((each.until_review for each in numeric), default=rows.stop - rows.start)
+        categories = {name: column[:until] for name, column in categories.items()}
+        count, cells = self._cells(categories, learning[rows][:until])
         by_code = dict(zip(number_codes, self.numbers[rows][:count].T, strict=True)) | cells
-        for name, column in others.items():
-            if known[name].kind == NUMERIC:
-                numbers = read_numbers(column[:count], known[name].reading)
-                by_code[code_of(known[name].number, NUMBER)] = numbers
+        for each in numeric:
+            by_code[each.code] = each.by_row(self.encoder, count)
         if self.encoder.kinds.has_counts:
             by_code[code_of(COUNTS, codes.BAG)] = np.zeros(count)
         order = sorted(by_code, key=lambda code: (max(tag_of(code), CATEGORY), code))
@@ -286,6 +295,38 @@ class Table:
             if encoder.schema.full or categories.attribute.trial:
                 count = row + 1
         return count, {each.code: each.by_row(encoder, count) for each in found}
+
+
+class _Numbers:
+    """A numeric attribute's column of text or objects, with the words that count against it."""
+
+    def __init__(self, attribute: Attribute, column: Column, learning: Vector) -> None:
+        self.attribute = attribute
+        self.code = code_of(attribute.number, NUMBER)
+        self.numbers = read_numbers(column, attribute.reading)
+        self.words: dict[int, Any] = {}  # by row
+        self.until_review = len(column)  # rows
+        if attribute.counts_words and len(
+            gaps := np.flatnonzero(learning & np.isnan(self.numbers))
+        ):
+            self._find_words(column, gaps)
+
+    def _find_words(self, column: Column, gaps: Vector) -> None:
+        values, indices = distinct(column)
+        suspects = np.unique(indices[gaps]).tolist()
+        words = [i for i in suspects if self.attribute.is_word(values[i])]
+        wanted = self.attribute.words_until_review
+        rows = gaps[np.isin(indices[gaps], words)][:wanted].tolist()
+        self.words = {row: values[indices[row]] for row in rows}
+        if len(rows) == wanted:
+            self.until_review = rows[-1] + 1
+
+    def by_row(self, encoder: Encoder, count: int) -> Vector:
+        """The first `count` numbers. The words in those rows are counted."""
+        for row, word in self.words.items():
+            if row < count:
+                encoder.schema.count_word(self.attribute, word)
+        return self.numbers[:count]
 
 
 class _Categories:

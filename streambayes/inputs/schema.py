@@ -1,7 +1,7 @@
 """Gives numbers to the classes, attributes, categories and words that a model has met."""
 
 import operator
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from itertools import compress, count, filterfalse
 from typing import Any
@@ -13,9 +13,9 @@ from streambayes.inputs import plans
 from streambayes.inputs.attribute import Attribute
 from streambayes.inputs.codes import NUMBER, code_of
 from streambayes.inputs.kinds import BAG, CATEGORICAL, NUMERIC, TEXT
-from streambayes.inputs.profile import Profile
+from streambayes.inputs.profile import TRIAL, Profile
 from streambayes.inputs.reading import Reading
-from streambayes.inputs.values import Label, Name, as_label, as_name, twins
+from streambayes.inputs.values import Label, Name, as_label, as_name, class_key
 
 SHARED = 0  # two made-up attributes: for terms of the whole row, and for all counts
 COUNTS = 1
@@ -33,6 +33,7 @@ class Schema:
         self.most_joint = most_joint
         self.classes: list[Label] = []
         self.class_numbers: dict[Label, int] = {}
+        self.classes_by_key: dict[Label, Label] = {}
         self.attributes = [Attribute(SHARED, None, _WORDS), Attribute(COUNTS, None, _WORDS)]
         self.by_name: dict[Name, Attribute] = {}
         self.bags: dict[Name, Attribute] = {}  # those that are bags or text
@@ -47,6 +48,12 @@ class Schema:
         self.cell_room = 0  # how many cells the arrays have room for
         self.most_cells = MOST_CELLS
         self.full = False  # whether a limit was passed, so that rare entries must go
+        self.doubted: list[Attribute] = []  # numeric ones whose words are due for a review
+
+    @property
+    def needs_pause(self) -> bool:
+        """Whether the rows so far must run, and the schema be tidied, before more are encoded."""
+        return self.full or bool(self.doubted)
 
     def sizes(self) -> dict[str, int]:
         return {
@@ -62,19 +69,19 @@ class Schema:
         if label not in self.class_numbers:
             self.class_numbers[label] = len(self.classes)
             self.classes.append(label)
+            self.classes_by_key.setdefault(class_key(label), label)
             self.grown = True
         return self.class_numbers[label]
 
-    def as_class(self, label: Label, pending: Collection[Label] = ()) -> Label:
-        """The known or `pending` class that `label` spells, as "0" spells 0; else itself."""
-        if label in self.class_numbers or label in pending:
+    def as_class(self, label: Label, pending: Mapping[Label, Label] = {}) -> Label:
+        """The known or `pending` class that `label` spells, as "0" spells 0; else itself.
+
+        `pending` holds classes by their `class_key`.
+        """
+        if label in self.class_numbers:
             return label
-        for twin in twins(label):
-            if twin in self.class_numbers:
-                return self.classes[self.class_numbers[twin]]
-            if twin in pending:
-                return twin
-        return label
+        key = class_key(label)
+        return self.classes_by_key.get(key, pending.get(key, label))
 
     def add_classes(self, labels: Iterable[Label]) -> None:
         for label in labels:
@@ -83,6 +90,7 @@ class Schema:
     def set_classes(self, labels: list[Label]) -> None:
         self.classes = []
         self.class_numbers = {}
+        self.classes_by_key = {}
         self.add_classes(labels)
 
     def afford(self, cells: int) -> None:
@@ -141,6 +149,23 @@ class Schema:
             is_disputed = each.kind == NUMERIC and each.is_guessed and each.cells
             if is_disputed and each.is_mostly_words(uses, cell_uses):
                 self.set_reading(each, each.reading.as_kind(CATEGORICAL))
+
+    def count_word(self, attribute: Attribute, word: Any) -> None:
+        """Note a word that a numeric attribute is to learn as missing."""
+        if attribute.words_until_review == 1:
+            self.doubted.append(attribute)
+        attribute.words = attribute.words or Profile()
+        attribute.words.add(word)
+
+    def review_words(self, rows: Vector) -> None:
+        """Judge the doubted attributes, given in how many `rows` each attribute was learned."""
+        for attribute in self.by_name.values():
+            if attribute.counts_words and rows[attribute.number] > TRIAL:
+                attribute.is_proven = True
+                attribute.words = None
+        for attribute in self.doubted:
+            self.set_reading(attribute, attribute.reviewed(rows[attribute.number]))
+        self.doubted = []
 
     def add_cell(self, attribute: Attribute, key: Any) -> int:
         cell = attribute.cells.get(key)
@@ -228,6 +253,8 @@ class Schema:
         if ours is None:
             trial = theirs.trial and deepcopy(theirs.trial)
             new = Attribute(0, theirs.name, theirs.reading, theirs.is_guessed, trial)
+            new.words = theirs.words and deepcopy(theirs.words)
+            new.is_proven = theirs.is_proven
             return self.add_attribute(new)
         if ours.reading != theirs.reading or ours.trial:
             reading = ours.merged_reading(theirs)
@@ -283,7 +310,10 @@ class Schema:
             trial = Profile.from_data(stored["trial"]) if "trial" in stored else None
             reading = Reading.from_data(kind, stored)
             is_guessed = not stored.get("given")
-            self.add_attribute(Attribute(0, as_name(hashable(name)), reading, is_guessed, trial))
+            attribute = Attribute(0, as_name(hashable(name)), reading, is_guessed, trial)
+            attribute.words = Profile.from_data(stored["words"]) if "words" in stored else None
+            attribute.is_proven = bool(stored.get("proven"))
+            self.add_attribute(attribute)
         self.count_rows = operator.index(data["count_rows"])
         self.guesses_counts = bool(data["guesses_counts"])
         self.owners, self.joint = (list(map(operator.index, data[k])) for k in ("owners", "joint"))

@@ -1,4 +1,4 @@
-"""Refuses to predict a table whose columns would all be passed over, leaving the prior alone."""
+"""Refuses to predict a table whose columns cannot be the ones that were learned."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -22,6 +22,18 @@ def check_columns(
     raise ValueError(
         f"the model knows none of the columns {_listing(given)}; "
         f"its attributes are {_listing(known)}"
+    )
+
+
+def check_array_width(encoder: Encoder, width: int) -> None:
+    """An array's columns have only their places, so one that is left out shifts all after it."""
+    known = encoder.schema.by_name
+    places = [name for name, each in known.items() if type(name) is int and each.kind != IGNORE]
+    if encoder.has_counts or not encoder.schema.classes or max(places, default=-1) < width:
+        return
+    raise ValueError(
+        f"the model learned from {max(places) + 1:,} columns, but X has {width:,}; "
+        "keep each column in its place, with NaN for missing values"
     )
 
 

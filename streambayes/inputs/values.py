@@ -136,22 +136,22 @@ def as_name(value: Any) -> Name:
     return name
 
 
-def twins(label: Label) -> list[Label]:
-    """The labels of other types that spell the same class.
+def class_key(label: Label) -> Label:
+    """What is equal for all the labels that spell one class.
 
-    >>> twins("0"), twins("TRUE"), twins(2.0), twins("007")
-    ([0], [True], ['2', '2.0'], [])
+    >>> [class_key(label) for label in ("0", "TRUE", " 2.0", "ok ", "007", "1.10")]
+    [0, True, 2, 'ok', '007', '1.10']
     """
-    if isinstance(label, bool):
-        return [spell(str(label)) for spell in (str.lower, str.title, str.upper)]
     if not isinstance(label, str):
-        return [str(int(label)), f"{int(label)}.0"] if label == int(label) else [repr(label)]
-    if label in twins(True) + twins(False):
-        return [label.lower() == "true"]
-    if not _DECIMAL.fullmatch(label):
-        return []
-    number = float(label) if "." in label else int(label)
-    return [number] if label in twins(number) else []
+        return label
+    text = label.strip()
+    if text in ("true", "True", "TRUE", "false", "False", "FALSE"):
+        return text.lower() == "true"
+    if not _DECIMAL.fullmatch(text):
+        return text
+    digits = text.removesuffix(".0")
+    number = float(digits) if "." in digits else int(digits)
+    return number if repr(number) == digits else text
 
 
 def as_weight(value: Any) -> float:

@@ -16,6 +16,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import feature_extraction, naive_bayes
+from scipy import sparse
 
 import streambayes as sb
 from streambayes.inputs import schema
@@ -109,6 +110,65 @@ def test_words_after_a_number_are_categories(start):
     assert model.predict_proba_one({"v": "red"})["a"] > 0.7
 
 
+def by_every_route(rows):
+    """A model of `rows`, once single rows, batches and reloads are seen to agree."""
+    model = sb.NaiveBayes()
+    answers = prequential(model, rows)
+    as_text = [({"v": None if x["v"] is None else str(x["v"])}, y) for x, y in rows[9:]]
+    for convert, rest in ((list, rows[9:]), (pd.DataFrame, rows[9:]), (pl.DataFrame, as_text)):
+        batched = sb.from_bytes(taught(sb.NaiveBayes(), rows[:9]).to_bytes())
+        assert_same_answers(in_one_batch(batched, rest, convert), answers[9:], 1e-9)
+    assert_same_answers(in_one_batch(sb.NaiveBayes(), rows, pd.DataFrame), answers, 1e-9)
+    return model
+
+
+@pytest.mark.parametrize("start", [[1.5], [3, 1, 4, 2], AMOUNTS[:20]])
+def test_words_that_prevail_overturn_real_numbers(start):
+    model = by_every_route(column(start + COLOURS[len(start) :]))
+    assert model.attributes == {"v": "categorical"}
+    assert model.predict_proba_one({"v": "red"})["a"] > 0.7
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [COLOURS[i] if i % 3 == 2 else AMOUNTS[i] for i in range(200)],
+        AMOUNTS[:1] + ["N/A", "none", "-", "?", None] * 30 + AMOUNTS[:2],
+        AMOUNTS[:1] + ["offline"] * 150,
+        AMOUNTS[:70] + COLOURS[70:],
+    ],
+)
+def test_strays_and_markers_leave_numbers_numeric(values):
+    assert by_every_route(column(values)).attributes == {"v": "numeric"}
+
+
+@pytest.mark.parametrize("w", [0.001, 1, 500])
+def test_weights_do_not_decide_between_numbers_and_words(w):
+    X = [
+        {"v": COLOURS[i] if i else 0.5, "n": i / 7 if i % 5 else COLOURS[i]} for i in range(1, 200)
+    ]
+    model = sb.NaiveBayes()
+    model.learn_many([{"v": 0.5, "n": 0.5}, *X], LABELS, w)
+    assert model.attributes == {"v": "categorical", "n": "numeric"}
+
+
+def test_words_overturn_no_declared_kind_and_none_of_the_first_release():
+    old = taught(sb.NaiveBayes(), column([1.5]))
+    known = old._core.schema
+    known.set_reading(known.by_name["v"], sb.Reading("numeric", verbatim=True))
+    for model in (old, sb.NaiveBayes(kinds="numeric")):
+        assert taught(model, column([1.5, *COLOURS])).attributes == {"v": "numeric"}
+
+
+def test_a_narrower_array_is_refused():
+    X, model = np.random.default_rng(0).normal(size=(200, 3)), sb.NaiveBayes()
+    model.learn_many(X, LABELS)
+    with pytest.raises(ValueError, match="learned from 3 columns, but X has 2"):
+        model.predict_many(X[:, 1:])
+    for rows in (pd.DataFrame(X[:, :2]), sparse.csr_array(X[:, :2]), np.hstack([X, X])):
+        assert len(model.process(rows).best) == 200
+
+
 @pytest.mark.parametrize("stray", ["none", "sensor offline"])
 def test_numbers_after_a_long_outage_are_numbers(stray):
     rows = column([stray] * 100 + AMOUNTS[100:])
@@ -190,7 +250,21 @@ def test_a_frame_of_unknown_columns_is_refused():
         model.predict_proba_many(X.rename(columns=str.title))
 
 
-@pytest.mark.parametrize(("first", "late"), [(0, "0"), ("0", 0), (True, "true"), (2.0, "2")])
+@pytest.mark.parametrize(
+    ("first", "late"),
+    [
+        (0, "0"),
+        ("0", 0),
+        (True, "true"),
+        (2.0, "2"),
+        (1, " 1"),
+        (" 1", 1),
+        ("1", True),
+        ("1", "true"),
+        ("ok", "ok\t"),
+        (" ok", "ok"),
+    ],
+)
 def test_a_label_may_be_spelt_in_another_type(first, late):
     single, batched = taught(sb.NaiveBayes(), [({}, first), ({}, late)]), sb.NaiveBayes()
     batched.learn_many([{}, {}], [first, late])

@@ -6,7 +6,7 @@ from typing import Any
 import streambayes as sb
 from consumers.settings import Settings
 from consumers.worker.stages.decode import Messages
-from streambayes.inputs.values import twins
+from streambayes.inputs.values import class_key
 
 
 def join_ids(
@@ -31,8 +31,8 @@ def join_ids(
 
 def risks(answers: sb.Answers, default_label: Any) -> list[float]:
     """For each row, the probability that its label is not the default. 0 if that is unknown."""
-    spellings = [] if default_label is None else [default_label, *twins(default_label)]
-    column = next((n for n, label in enumerate(answers.classes) if label in spellings), None)
+    key = class_key(default_label)
+    column = next((n for n, label in enumerate(answers.classes) if class_key(label) == key), None)
     if column is None:
         return [0.0] * len(answers.best)
     probabilities = answers.probabilities
