@@ -8,7 +8,7 @@ from base64 import b64decode
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from consumers.messages import connect
+from consumers.messages import connect, mongodb
 from consumers.messages.errors import BadMessage
 from consumers.messages.records import find, parse_json
 from consumers.messages.settings import MessageSettings
@@ -45,8 +45,8 @@ def unwrap(record: Any, settings: MessageSettings) -> Unwrapped:
         return Unwrapped(record)
     operation: Any = outer.get("iodebeziumop") or record.get("op")
     if _is_change(record, operation) and _may_open(record, settings, "before", "after"):
-        before = _as_object(record.get("before"))
-        after = _as_object(record.get("after"))
+        before = _as_row(record.get("before"))
+        after = _as_row(record.get("after"))
         return _change(operation, before, after, record, settings)
     if _is_flattened_change(record) and _may_open(record, settings):
         deleted = record.get("__deleted") in ("true", True)
@@ -115,6 +115,11 @@ def _has_label(row: Any, settings: MessageSettings) -> bool:
     return isinstance(row, dict) and find(row, settings.label_field) is not None
 
 
+def _as_row(value: Any) -> Any:
+    """MongoDB's change records hold their row as text, in its extended JSON."""
+    return mongodb.plain(parse_json(value)) if isinstance(value, str | bytes) else value
+
+
 def _as_object(value: Any) -> Any:
-    """Envelopes often hold their row as JSON text: MongoDB's change records always do."""
+    """Envelopes often hold their row as JSON text."""
     return parse_json(value) if isinstance(value, str | bytes) else value

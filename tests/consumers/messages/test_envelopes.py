@@ -54,6 +54,22 @@ def test_a_wrapped_row_reads_as_the_bare_one(wrap):
     assert (renamed.labels, renamed.features) == (["DE"], [{"amount": 12.5}])
 
 
+def test_mongodbs_extended_json_gives_plain_values():
+    row = {
+        "_id": {"$oid": "65f0"},
+        "card": {"limit": {"$numberDecimal": "12.50"}},
+        "at": {"$date": 1500},
+        "born": {"$date": {"$numberLong": "-2000"}},
+        "seen": {"$date": "1970-01-01T00:01:00Z"},
+        "label": {"$numberLong": "1"},
+    }
+    rows = [row, row | {"at": {"$numberLong": "soon"}}]
+    events = decode(*(change("c", after=json.dumps(each)) for each in rows), id_field="_id")
+    assert (events.ids, events.labels) == (["65f0"], [1])
+    assert events.features == [{"card.limit": 12.5, "at": 1.5, "born": -2, "seen": 60}]
+    assert list(events.rejected) == [1]
+
+
 def life_of_a_row(whole_before=True):
     states = [{"id": 1, "amount": a, "label": y} for a, y in enumerate([None, None, "bad", "bad"])]
     updates = [change("u", old if whole_before else None, new) for old, new in pairwise(states)]
