@@ -72,6 +72,7 @@ class Broker:
             "broker.heartbeat.interval.ms": 500,
             "log.cleaner.dedupe.buffer.size": 4 << 20,
             "log.cleaner.backoff.ms": 500,
+            "log.retention.ms": -1,  # replayed events keep their old timestamps
             "log.initial.task.delay.ms": 1000,
         }
 
