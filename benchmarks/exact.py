@@ -35,7 +35,9 @@ def main() -> None:
                     stage.send("events", events)
                     stage.drain()
                     pairs = zip(stage.predictions(), expected, strict=True)
-                    same.append(sum(found == wanted for found, wanted in pairs))
+                    same.append(
+                        sum(found == wanted | {"model_version": 1} for found, wanted in pairs)
+                    )
             rows.append([kind, *same])
     print_table(
         f"Predictions equal to the library's in every bit, of the {len(events):,} of elec2.",
