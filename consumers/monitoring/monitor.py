@@ -150,12 +150,14 @@ class Monitor:
         self._evaluator.abort()
         self._transaction = Transaction()
 
-    def restore_totals(self, stored: Iterable[bytes]) -> None:
+    def restore_totals(self, stored: Iterable[bytes], peers: Iterable[bytes] = ()) -> None:
         """Go on from the sum of these totals: the ones that the next `dump_totals` supersedes.
 
+        `peers` change with them, so that a task that was taken over is never counted twice.
         Prometheus counters are left alone. They count what this process committed.
         """
         with self.figures.lock:
+            self.peer_totals(peers)
             self.figures.stored = Totals.from_bytes(stored)
             self.figures.quality.resume(self.figures.stored.tally)
 

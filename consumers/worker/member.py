@@ -172,9 +172,8 @@ class Member:
             served.current = lineup.served
             self._observer.serving(lineup.served.model, lineup.served.rule, lineup.served.version)
         self._observer.challenger_labels(lineup.challenger_labels())
-        progress = self._connection.follower.group.progress
-        peers = progress.keys() - set(ownership.tasks)
-        self._observer.peer_totals([progress[task].totals for task in peers])
+        group = self._connection.follower.group
+        self._observer.peer_totals(group.totals_apart_from(ownership.tasks))
 
     def _poll(self, limit: int, timeout: float) -> list[Records]:
         self._observer.heartbeat()

@@ -79,8 +79,8 @@ class Observer(Protocol):
     def dump_totals(self) -> bytes:
         """What to store in the open transaction: the restored totals, and everything since."""
 
-    def restore_totals(self, stored: Iterable[bytes]) -> None:
-        """The totals of the owned tasks, which the next `dump_totals` supersedes."""
+    def restore_totals(self, stored: Iterable[bytes], peers: Iterable[bytes] = ()) -> None:
+        """The totals of the owned tasks, which the next `dump_totals` supersedes, and the rest."""
 
     def peer_totals(self, stored: Iterable[bytes]) -> None:
         """The latest totals of all other tasks."""

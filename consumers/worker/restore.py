@@ -20,8 +20,8 @@ from consumers.worker.state.reader import Waiter
 
 
 def restore_standby(connection: Connection, ownership: Ownership, waiting: Waiter) -> Lineup:
-    connection.follower.catch_up(waiting)
-    connection.observer.restore_totals([])
+    group = connection.follower.catch_up(waiting)
+    connection.observer.restore_totals([], group.totals_apart_from(()))
     connection.observer.pending(0, 0)
     return _restore_models(connection, ownership, waiting)
 
@@ -44,7 +44,8 @@ def restore(
     progress = ProgressStore(topics.models, ownership.tasks)
     for key, value in group.progress_records.items():
         progress.apply(key, value)
-    connection.observer.restore_totals(progress.restored_totals)
+    peers = group.totals_apart_from(ownership.tasks)
+    connection.observer.restore_totals(progress.restored_totals, peers)
 
     lineup = _restore_models(connection, ownership, waiting)
 

@@ -1,6 +1,7 @@
 """The latest of the models topic: every shard's snapshot, each worker's progress, the history."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 from zlib import crc32
 
@@ -60,6 +61,9 @@ class GroupState:
                 self._apply_checkpoint(int(rest), value)
             elif kind == keys.FORGET:
                 self.forgotten[int(rest)] = value
+
+    def totals_apart_from(self, tasks: Iterable[str]) -> list[bytes]:
+        return [self.progress[task].totals for task in self.progress.keys() - set(tasks)]
 
     def check_whole(self) -> None:
         """Compaction can overtake a slow reader, and take chunks from before their manifest."""

@@ -79,6 +79,14 @@ def test_counters_sum_across_workers_when_one_takes_over():
     assert stored.tally.correct == first.metric("correct_total") + second.metric("correct_total")
 
 
+def test_a_task_that_is_taken_over_is_not_counted_twice():
+    first, second = Rig(), Rig()
+    first.feed(*stream(400))
+    second.monitor.peer_totals([first.monitor.dump_totals()])
+    second.monitor.restore_totals([first.monitor.dump_totals()], [])
+    assert second.figures.group().labels == 400
+
+
 def test_stored_totals_keep_label_types_and_refuse_another_version():
     rig = Rig()
     rig.feed([{"x": 1.0}] * 8, [7, "seven", 2.5, False] * 2)
