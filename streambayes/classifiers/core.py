@@ -96,7 +96,7 @@ class Core:
         schema, moves = self.schema.learned(classes, coverage.uses, coverage.cell_uses)
         schema.widest = min(schema.widest, self.room["width"] - 2)
         self.adopt(schema, moves)
-        self.is_sound = True
+        self.end_learning()  # a thinning may be owed, which a saved model would not know of
 
     def prepare(self) -> None:
         """Be ready to run rows."""

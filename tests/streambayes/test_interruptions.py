@@ -9,6 +9,7 @@ import threading
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -180,6 +181,17 @@ def test_kernels_compile_though_numba_is_told_not_to(tmp_path):
     changes = {"NUMBA_DISABLE_JIT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     env = os.environ | changes | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     assert subprocess.check_output([sys.executable, "-c", code], env=env) == b"x True\n"
+
+
+def test_an_interrupted_thinning_is_finished_before_the_model_is_saved(monkeypatch):
+    monkeypatch.setattr(schema, "MOST_CATEGORIES", 14)
+    model = sb.NaiveBayes(kinds="categorical")
+    with (
+        mock.patch.object(schema.Schema, "thinned", side_effect=Interrupt),
+        pytest.raises(Interrupt),
+    ):
+        model.learn_many([{"id": f"v{i}"} for i in range(20)], ["a", "b"] * 10)
+    assert sb.from_bytes(model.to_bytes()).dropped["categories"] == 8
 
 
 def test_a_real_signal_during_a_long_batch():
