@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from streambayes.engine.compiler import hot_kernel
+from streambayes.engine.compiler import hot_kernel, kernel
 
 TINY = 1e-300
 single: Any = np.float32
@@ -111,6 +111,14 @@ def _chooser(comparison: str) -> Any:
 # `max` and `min` of two numbers, in one instruction. With a NaN they give the second.
 larger = _chooser(">")
 smaller = _chooser("<")
+
+
+@kernel
+def sum_of(values: Any, n: int) -> float:
+    total = 0.0
+    for i in range(n):
+        total += values[i]
+    return total
 
 
 @hot_kernel

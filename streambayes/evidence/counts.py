@@ -2,9 +2,8 @@
 
 import math
 
-from streambayes.engine.arithmetic import TINY, larger, log
+from streambayes.engine.arithmetic import TINY, larger, log, sum_of
 from streambayes.engine.compiler import inlined, kernel
-from streambayes.engine.fields import Vector
 from streambayes.evidence.component import Component
 from streambayes.evidence.state import State
 from streambayes.evidence.terms import Terms, add_terms
@@ -14,14 +13,6 @@ from streambayes.statistics.tallies import Tallies
 
 FORMS = ("multinomial", "bernoulli", "complement")
 MULTINOMIAL, BERNOULLI, COMPLEMENT = range(3)
-
-
-@kernel
-def _sum(values: Vector, n: int) -> float:
-    total = 0.0
-    for c in range(n):
-        total += values[c]
-    return total
 
 
 @kernel
@@ -40,8 +31,8 @@ def add_categories(terms: Terms, tallies: Tallies, row: Row, alpha: float, role:
             count = counts[cells[j], c]
             total = totals[a, c]
             if total == 0:
-                count = _sum(counts[cells[j]], classes)
-                total = _sum(totals[a], classes)
+                count = sum_of(counts[cells[j]], classes)
+                total = sum_of(totals[a], classes)
             evidence[first + j] = (count + alpha) / (total + alpha * tallies.distinct[a])
         for k in range(first, terms.count):
             evidence[k] = log(evidence[k])
@@ -56,7 +47,7 @@ def _bag(
     total = tallies.total[a, c]
     evidence = 0.0
     if form == COMPLEMENT:
-        total = _sum(tallies.total[a], n) - total
+        total = sum_of(tallies.total[a], n) - total
     elif form == BERNOULLI:
         evidence = log_all_absent(absences, tallies, a, c, alpha)
     for j in range(row.bag_start[b], row.bag_start[b + 1]):
@@ -64,7 +55,7 @@ def _bag(
         times = row.amount[j]
         against = total + alpha * tallies.distinct[a]
         if form == COMPLEMENT:
-            count = _sum(tallies.count[row.word[j]], n) - count
+            count = sum_of(tallies.count[row.word[j]], n) - count
             times = -times
         elif form == BERNOULLI:
             against = larger(absences.rows[a, c] - count, 0.0) + alpha
@@ -92,7 +83,7 @@ def add_bags(
         for c in range(classes):
             if sizes[c] > 0:
                 mixture += sizes[c] * math.exp(terms.evidence[c, k] - top)
-        mixture = top + log(larger(mixture / _sum(sizes, classes), TINY)) if mixture > 0 else 0.0
+        mixture = top + log(larger(mixture / sum_of(sizes, classes), TINY)) if mixture > 0 else 0.0
         for c in range(classes):
             if not sizes[c] > 0:
                 terms.evidence[c, k] = mixture

@@ -2,9 +2,9 @@
 
 import math
 
-from streambayes.engine.arithmetic import plain
+from streambayes.engine.arithmetic import plain, sum_of
 from streambayes.engine.compiler import inlined, kernel
-from streambayes.engine.fields import Part, Scalar, Use, Vector
+from streambayes.engine.fields import Part, Scalar, Use
 from streambayes.evidence.odds import OddsState
 from streambayes.statistics.tags import TagState
 from streambayes.trees.columns import (
@@ -56,14 +56,6 @@ def _reference_class(state: ColumnState) -> int:
 
 
 @kernel
-def _total(counts: Vector, classes: int) -> float:
-    total = 0.0
-    for c in range(classes):
-        total += counts[c]
-    return total
-
-
-@kernel
 def describe_ids(state: ColumnState) -> None:
     """Set the derived columns. Trees see only the order of values, so none needs a logarithm."""
     columns = state.columns
@@ -72,7 +64,7 @@ def describe_ids(state: ColumnState) -> None:
     ids = state.ids
     classes = state.prior.known
     reference = _reference_class(state)
-    rows = _total(state.prior.weight, classes)
+    rows = sum_of(state.prior.weight, classes)
     chance = state.prior.weight[reference] / rows
     for column in range(columns.count):
         measure = columns.measure[column]
@@ -83,16 +75,16 @@ def describe_ids(state: ColumnState) -> None:
             continue
         value = math.nan
         if measure == SHARE:
-            value = _total(state.tallies.count[cell], classes) / rows
+            value = sum_of(state.tallies.count[cell], classes) / rows
         elif measure == ODDS:
             counts = state.tallies.count[cell]
             smoothing = 2 * state.prior.unit
-            lead = counts[reference] - chance * _total(counts, classes)
-            value = lead / (_total(counts, classes) + smoothing)
+            lead = counts[reference] - chance * sum_of(counts, classes)
+            value = lead / (sum_of(counts, classes) + smoothing)
         elif measure == RECENT_ODDS:
             counts = state.histograms.lately[cell]
-            lead = counts[reference] - chance * _total(counts, classes)
-            value = lead / (_total(counts, classes) + 1)
+            lead = counts[reference] - chance * sum_of(counts, classes)
+            value = lead / (sum_of(counts, classes) + 1)
         elif measure == UNUSUAL:
             partner = columns.partner[column]
             number = column_of(columns, partner, NUMBER)
@@ -140,7 +132,7 @@ def learn_ids(state: ColumnState, label: int, weight: float, slot: int) -> None:
     ids = state.ids
     prior = state.prior
     ids.now += weight
-    is_rare = prior.weight[label] < _RARE * _total(prior.weight, prior.known)
+    is_rare = prior.weight[label] < _RARE * sum_of(prior.weight, prior.known)
     for j in range(row.categories if columns.derived else 0):
         a = row.categorical[j]
         own = column_of(columns, a, CATEGORY)
